@@ -1,0 +1,1 @@
+"""Where the planner, the sensors and the fusion centre run."""

@@ -1,0 +1,1 @@
+"""The scenario: its schema, and reading and writing it."""

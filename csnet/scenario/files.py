@@ -1,0 +1,126 @@
+"""Scenarios as TOML files and as nested dictionaries."""
+
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+from pydantic import BaseModel
+
+from csnet.scenario.bundled import bundled
+from sensors.errors import InputError
+
+FORMAT = 1
+MAX_BYTES = 50_000_000
+SAMPLE = "matplotlib:"  # the prefix of a file among Matplotlib's sample data
+PATHS = [("signal", "file")]  # keys whose paths are relative to the scenario file
+ALTERNATIVES = [  # setting one key of a group replaces the others
+    ["signal.sparsity", "signal.blocks"],
+    ["sensors.noise_variance", "sensors.snr_db"],
+    ["allocation.budget", "allocation.mean_rate"],
+]
+
+
+def locate(source: str | Path) -> Path:
+    path, known = Path(source), bundled()
+    if path.is_file():
+        return path
+    if str(source) in known:
+        return known[str(source)]
+    raise InputError(f"{source}: no such file, and not a bundled scenario ({', '.join(known)})")
+
+
+def read(source: str | Path) -> dict[str, Any]:
+    path = locate(source)
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(f"{source}: a scenario file may have {MAX_BYTES // 10**6} MB at most")
+        keys: dict[str, Any] = plain(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+    except UnicodeDecodeError:
+        raise InputError(f"{source}: not UTF-8 text; save it as UTF-8") from None
+    except (OSError, tomllib.TOMLDecodeError) as error:
+        raise InputError(f"{source}: cannot be read as TOML: {error}") from None
+    if (version := keys.pop("format", FORMAT)) != FORMAT:
+        raise InputError(f"{source}: format: this csnet reads format {FORMAT}, not {version!r}")
+    for section, key in PATHS:
+        if isinstance(keys.get(section), dict) and key in keys[section]:
+            keys[section][key] = _beside(path.parent, keys[section][key])
+    return keys
+
+
+def _beside(folder: Path, value: Any) -> Any:
+    if isinstance(value, list):
+        return [_beside(folder, item) for item in value]
+    is_path = isinstance(value, str) and "." in value and ":" not in value
+    return str((folder / Path(value).expanduser()).resolve()) if is_path else value
+
+
+def plain(value: Any, key: str = "") -> Any:
+    """With keys in lower case, and paths and NumPy values as the built-in types. Real input stays as it is."""
+    if isinstance(value, Mapping):
+        lowered = {str(name).lower(): plain(item, str(name).lower()) for name, item in value.items()}
+        if len(lowered) < len(value):
+            raise InputError(f"{key or 'the top level'}: two keys differ only in letter case")
+        return lowered
+    if isinstance(value, list | tuple | range):
+        return [plain(item) for item in value]
+    if isinstance(value, Path):
+        return str(value)
+    return value.tolist() if hasattr(value, "tolist") and key not in ("file", "matrix") else value
+
+
+def changed(keys: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    result = {name: dict(value) if isinstance(value, Mapping) else value for name, value in keys.items()}
+    replaced = {
+        other: None
+        for group in ALTERNATIVES
+        if any(changes.get(name) is not None for name in group)
+        for other in group
+    }
+    for name, value in (replaced | dict(changes)).items():
+        section, _, key = name.lower().rpartition(".")
+        table = result.setdefault(section, {}) if section else result
+        if not isinstance(table, dict):
+            raise InputError(f"{name}: {section} is not a section")
+        if value is None:
+            table.pop(key, None)
+        else:
+            table[key] = value
+    return result
+
+
+def keys_of(value: Any, defaults: bool) -> Any:
+    """Like `model_dump`, but users' objects pass through untouched."""
+    if isinstance(value, list):
+        return [keys_of(item, defaults) for item in value]
+    if not isinstance(value, BaseModel):
+        return value
+    names = [name for name in type(value).model_fields if defaults or name in value.model_fields_set]
+    return {
+        name: keys_of(getattr(value, name), defaults) for name in names if getattr(value, name) is not None
+    }
+
+
+def storable(value: Any) -> Any:
+    """With each Python object replaced by its `module:name`."""
+    if isinstance(value, dict):
+        return {key: storable(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [storable(item) for item in value]
+    if isinstance(value, str | int | float):
+        return value
+    named = value if hasattr(value, "__qualname__") else type(value)
+    return f"{named.__module__}:{named.__qualname__}"
+
+
+def to_toml(keys: Mapping[str, Any]) -> str:
+    return tomli_w.dumps({"format": FORMAT, **storable(dict(keys))})
+
+
+def parse_value(text: str) -> Any:
+    """A value from the command line: TOML, or else a bare string."""
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        return None if text.lower() in ("", "none") else text

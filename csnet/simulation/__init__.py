@@ -1,0 +1,1 @@
+"""Trials: acquiring signals, decoding them and scoring the outcome."""

@@ -1,0 +1,1 @@
+"""What theory says about a network: errors, thresholds and worst cases."""

@@ -1,0 +1,59 @@
+"""State evolution for one shared support, by a one-dimensional integral whose cost is linear in K.
+
+Writing the posterior probability of zero as an integral along w = 1/2 + it turns its expectation into
+Gaussian integrals that have closed forms. docs/methods.md has the formula.
+"""
+
+import numpy as np
+
+from sensors.arrays import Floats
+from sensors.compiled import kernel
+
+STEP, NODES = 0.08, 151  # of the trapezoid rule
+NEGLIGIBLE = 1e-10
+
+
+@kernel
+def mmse(
+    sparsity: float, own: Floats, shared: Floats, copies: Floats, precision: Floats, doubt: float
+) -> Floats:
+    """Each sensor's least mean squared error on one entry, from pseudo-data of this precision.
+
+    A non-zero has variance `own + shared`, the second part common to all. Entry k stands for `copies[k]`
+    equal sensors. `doubt` scales the part of the error that comes from not knowing the support.
+    """
+    known, at_node = np.empty(len(own), np.complex128), np.empty(len(own), np.complex128)
+    log_det = _tilted(1.0 + 0j, own, shared, copies, precision, known).real
+    error = known.real.copy()
+    if 0 < sparsity < 1:
+        log_odds = np.log(sparsity / (1 - sparsity)) - log_det / 2
+        for node in range(NODES):
+            w = 0.5 + 1j * STEP * node
+            weight = np.exp(-w * log_odds - _tilted(w, own, shared, copies, precision, at_node) / 2)
+            weight /= np.cosh(np.pi * STEP * node)
+            if abs(weight) < NEGLIGIBLE:  # it only falls from here
+                break
+            weight *= doubt * STEP / (1 - w) / (2 if node == 0 else 1)
+            for k in range(len(own)):
+                error[k] += (weight * (at_node[k] - known[k])).real
+    for k in range(len(own)):
+        error[k] = sparsity * max(error[k], 0.0)
+    return error
+
+
+@kernel
+def _tilted(
+    w: complex, own: Floats, shared: Floats, copies: Floats, precision: Floats, error: Floats
+) -> complex:
+    """Write the known-support errors at `w` times the precision, and return the log determinant there."""
+    gain, log_det = 1.0 + 0j, 0j
+    for k in range(len(own)):
+        widened = 1 + w * own[k] * precision[k]
+        size = widened.real**2 + widened.imag**2
+        error[k] = widened.conjugate() / size
+        gain += copies[k] * w * shared[k] * precision[k] * error[k]
+        log_det += copies[k] * complex(0.5 * np.log(size), np.arctan(widened.imag / widened.real))
+    rest = 1 / gain
+    for k in range(len(own)):
+        error[k] *= own[k] + error[k] * shared[k] * rest
+    return complex(log_det + np.log(gain))

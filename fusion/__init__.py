@@ -1,0 +1,1 @@
+"""Turning many sensors' messages into signals."""

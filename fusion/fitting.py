@@ -1,0 +1,73 @@
+"""Fitting a prior to training signals: in each band, a Gaussian scale mixture across the sensors."""
+
+from itertools import pairwise
+
+import numpy as np
+from scipy.linalg import eigh
+from scipy.special import softmax
+
+from sensors.arrays import Floats, Ints
+from sensors.priors import GaussianMixture
+
+COMPONENTS = 3
+MAX_RANK = 8
+MAX_SAMPLES = 20_000  # of a band; more add time and no accuracy
+
+
+def fit_prior(coefficients: Floats, edges: Ints) -> GaussianMixture:
+    """The prior that explains `coefficients` (windows, sensors, n)."""
+    sensors = coefficients.shape[1]
+    rank = min(sensors - 1, MAX_RANK)
+    weights = np.empty((len(edges) - 1, COMPONENTS))
+    variances = np.empty((sensors, *weights.shape))
+    factors = np.empty((*variances.shape, rank))
+    for band, (start, stop) in enumerate(pairwise(edges)):
+        samples = coefficients[:, :, start:stop].transpose(0, 2, 1).reshape(-1, sensors)
+        if len(samples) > MAX_SAMPLES:
+            samples = samples[np.random.default_rng(0).choice(len(samples), MAX_SAMPLES, replace=False)]
+        size = np.sqrt(np.mean(np.square(samples), axis=0))
+        weights[band], scales, own, loadings = _scale_mixture(samples / np.where(size > 0, size, 1.0), rank)
+        variances[:, band] = np.outer(own * size**2, scales)
+        factors[:, band] = (loadings * size[:, None])[:, None, :] * np.sqrt(scales)[:, None]
+    return GaussianMixture(edges, weights, variances, factors)
+
+
+def _scale_mixture(samples: Floats, rank: int) -> tuple[Floats, Floats, Floats, Floats]:
+    """EM for samples that are N(0, scale * (diag(own) + loadings loadings')), with one of a few scales."""
+    count, sensors = samples.shape
+    weights, scales = np.full(COMPONENTS, 1 / COMPONENTS), np.geomspace(0.2, 5, COMPONENTS)
+    inverse_scale, own = np.ones(count), np.full(sensors, 0.1)
+    for _ in range(12):
+        covariance = (samples.T * inverse_scale) @ samples / count
+        own, loadings = _factor(covariance, own, rank, least=0.02 * sensors / (count + sensors))
+        white, pulled = samples / np.sqrt(own), loadings / np.sqrt(own)[:, None]
+        along = np.square(white @ pulled) / (1 + np.square(pulled).sum(axis=0))  # the factors are orthogonal
+        distance = np.maximum(np.square(white).sum(axis=1) - along.sum(axis=1), 0) / sensors
+        for _ in range(3):
+            log_odds = (np.log(weights) - sensors / 2 * np.log(scales))[:, None]
+            labels = softmax(log_odds - sensors / 2 * distance / scales[:, None], axis=0)
+            members = labels.sum(axis=1) + 1e-3
+            weights, scales = members / members.sum(), (labels @ distance + 1e-3 * scales) / members
+            scales = np.maximum(scales, 1e-6 * scales.max())
+        inverse_scale = (1 / scales) @ labels
+    # Keep each sensor's mean square, which heavy tails would otherwise lose.
+    size = np.sqrt((weights @ scales) * (own + np.square(loadings).sum(axis=1)))
+    return weights, scales, own / size**2, loadings / size[:, None]
+
+
+def _factor(covariance: Floats, own: Floats, rank: int, least: float) -> tuple[Floats, Floats]:
+    """Steps of factor analysis. No sensor's own share of its variance falls below `least`."""
+    total = np.maximum(np.diag(covariance), 1e-12)
+    loadings = np.zeros((len(own), 0))
+    for _ in range(3):
+        own = (
+            np.maximum(total - np.square(loadings).sum(axis=1), least * total)
+            if loadings.size or not rank
+            else own
+        )
+        if rank:
+            root = np.sqrt(own)
+            top = [len(own) - rank, len(own) - 1]
+            strengths, directions = eigh(covariance / np.outer(root, root), subset_by_index=top)
+            loadings = root[:, None] * directions * np.sqrt(np.maximum(strengths - 1, 0))
+    return own, loadings

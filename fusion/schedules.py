@@ -1,0 +1,34 @@
+"""Which sensors update in a round: all of them, or the lead alone."""
+
+import math
+from typing import Protocol
+
+PROGRESS = 0.02  # the least relative fall of the lead's noise that earns it another round alone
+GRACE = 4  # rounds alone that the lead always gets: the others' news takes that long to show in its noise
+
+
+class Schedule(Protocol):
+    def solo(self, lead_noise: float) -> bool: ...
+
+
+class TypeOne:
+    """All sensors update in every round."""
+
+    def solo(self, lead_noise: float) -> bool:
+        return False
+
+
+class TypeTwo:
+    """The lead updates alone for as long as it makes progress alone."""
+
+    def __init__(self) -> None:
+        self.previous, self.alone = math.inf, 0
+
+    def solo(self, lead_noise: float) -> bool:
+        previous, self.previous = self.previous, lead_noise
+        progress = self.alone < GRACE or lead_noise < (1 - PROGRESS) * previous
+        self.alone = self.alone + 1 if lead_noise > 0 and progress else 0
+        return self.alone > 0
+
+
+SCHEDULES: dict[str, type[Schedule]] = {"type1": TypeOne, "type2": TypeTwo}

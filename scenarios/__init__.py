@@ -1,0 +1,1 @@
+"""Bundled scenario files, and scripts that reproduce the papers."""

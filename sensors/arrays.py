@@ -1,0 +1,40 @@
+"""Array types, and the check that users' arrays pass on the way in."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from sensors.errors import InputError
+
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+Mask = NDArray[np.bool_]
+
+
+def real_array(values: ArrayLike, name: str, dimensions: int | None = None) -> NDArray[Any]:
+    """`values` as an array of real numbers, not copied if it is one already."""
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise InputError(f"{name}: rows differ in length") from None
+    if array.dtype.kind == "c":
+        raise InputError(f"{name}: complex values are not supported")
+    if array.dtype.kind not in "biuf":
+        raise InputError(f"{name}: expected numbers, got {array.dtype}")
+    if dimensions is not None and array.ndim != dimensions:
+        raise InputError(f"{name}: expected {dimensions} dimensions, got shape {array.shape}")
+    return array
+
+
+def finite_array(values: ArrayLike, name: str, dimensions: int | None = None) -> Floats:
+    """`values` as finite float64 numbers in C order. The caller must not write to the result."""
+    array = np.asarray(real_array(values, name, dimensions), dtype=np.float64, order="C")
+    if not np.isfinite(array).all():
+        raise InputError(f"{name}: contains NaN or infinity")
+    return array
+
+
+def edges_of(sizes: ArrayLike) -> Ints:
+    """Where consecutive runs of these sizes begin, and where the last one ends."""
+    return np.concatenate([[0], np.cumsum(sizes)]).astype(np.int64)

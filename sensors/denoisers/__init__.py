@@ -1,0 +1,1 @@
+"""From noisy pseudo-data to evidence, and from a belief to an estimate."""

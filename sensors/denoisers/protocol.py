@@ -1,0 +1,21 @@
+"""What a round needs from a denoiser."""
+
+from typing import Protocol
+
+from sensors.arrays import Floats, Ints
+from sensors.messages import Belief
+
+
+class Denoiser(Protocol):
+    """Works on pseudo-data `z` (sensors, n) whose noise has `precision` (sensors, cells)."""
+
+    def evidence(self, z: Floats, precision: Floats, each: bool) -> tuple[Floats, Floats]:
+        """The `values` and `gains` of the evidence, with a first axis of sensors if `each`, else their sum."""
+
+    def estimate(
+        self, z: Floats, precision: Floats, belief: Belief, active: Ints, mean: Floats, variance: Floats
+    ) -> None:
+        """Write the active sensors' estimates to `mean`, and each cell's summed variance to `variance`.
+
+        The variance of an entry is the estimate's derivative in `z` over the precision.
+        """

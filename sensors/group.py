@@ -1,0 +1,126 @@
+"""A group of sensors, and their half of a round."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sensors.arrays import Floats, Ints, Mask
+from sensors.compiled import kernel
+from sensors.denoisers.bayes import Bayes
+from sensors.denoisers.protocol import Denoiser
+from sensors.links.protocol import Link
+from sensors.messages import Belief, Evidence
+from sensors.priors import GaussianMixture
+from sensors.steps.amp import AmpStep
+from sensors.steps.finishing import Finisher
+from sensors.steps.protocol import Acquisition, Step
+
+BLOWN_UP = 1e3  # growth of the pseudo-data's variance at which a sensor has diverged
+EXACT = 1e-10  # squared relative change at which a noiseless estimate is at rest
+
+
+@dataclass(frozen=True)
+class Method:
+    """How the sensors iterate."""
+
+    damping: float = 0.85
+    finish: bool = True
+    tolerance: float = 1e-3  # a sensor is at rest once its squared change is this share of its own error
+    max_rounds: int = 500
+    target: float = 1e-4  # the NMSE at which the lead's solo rounds end
+
+
+class SensorGroup:
+    def __init__(
+        self, data: Acquisition, prior: GaussianMixture, method: Method, link: Link, is_lead: Mask
+    ) -> None:
+        count = len(data.power)
+        self.method, self.link, self.is_lead = method, link, is_lead
+        self.lead = int(is_lead.argmax()) if is_lead.any() else None
+        self.floor = data.floor(prior.band_energy)
+        self.denoiser: Denoiser = Bayes(prior, data.cells)
+        self.step: Step = AmpStep(data, self.floor, method.damping)
+        self.finisher = Finisher(data, prior) if method.finish and prior.weights.shape[1] == 1 else None
+        self.data, self.ceiling = data, BLOWN_UP * self.step.variance
+
+        self.estimate, self.mean = np.zeros((2, count, data.operator.n))
+        self.variance = np.zeros(data.power.shape)
+        self.expected_nmse = np.ones(count)
+        self.running, self.moving = np.ones((2, count), dtype=bool)
+        self.diverged = np.zeros(count, dtype=bool)
+
+    def exchange(self, belief: Belief | None) -> Evidence:
+        """Answer a belief with new evidence. The first evidence answers no belief."""
+        if belief is None:
+            round, active = 0, np.arange(len(self.running))
+        else:
+            wanted = self.running & self.is_lead if belief.solo else self.running
+            belief, active = self.link.receive(belief, wanted)
+            round = belief.round
+            self._update(belief, active)
+        values, gains = self.link.send(self._evidence, active, round)
+        moving = self.link.unfinished(self.moving)
+        return Evidence(round, values, gains, len(active), moving, self._lead_noise())
+
+    def _update(self, belief: Belief, active: Ints) -> None:
+        step = self.step
+        self.denoiser.estimate(step.pseudo, step.precision, belief, active, self.mean, self.variance)
+        _accept(
+            self.mean,
+            self.variance,
+            active,
+            self.method.tolerance,
+            self.estimate,
+            self.moving,
+            self.expected_nmse,
+        )
+        if self.finisher:
+            solved = self.finisher.solve(belief.values[0, 0], active, belief.round, self.estimate)
+            if len(solved):
+                self._stop(solved, self.finisher.pseudo_variance(solved, belief.values[0, 0]))
+                active = active[self.running[active]]
+        step.update(self.mean, self.variance, active)
+        if not (step.variance <= self.ceiling).all():
+            lost = np.flatnonzero(self.running & ~(step.variance <= self.ceiling))
+            self.diverged[lost], self.estimate[lost] = True, 0.0
+            self._stop(lost, np.inf)
+
+    def _stop(self, sensors: Ints, variance: Floats | float) -> None:
+        """From now on these sensors' evidence is their estimate, with noise of this variance."""
+        self.running[sensors] = self.moving[sensors] = False
+        self.step.pseudo[sensors] = self.estimate[sensors]
+        self.step.precision[sensors] = (
+            self.data.power[sensors] / np.maximum(variance, self.floor[sensors])[:, None]
+        )
+        self.step.variance[sensors] = 0.0
+
+    def _evidence(self, each: bool) -> tuple[Floats, Floats]:
+        return self.denoiser.evidence(self.step.pseudo, self.step.precision, each)
+
+    def _lead_noise(self) -> float:
+        lead = self.lead
+        if lead is None or not self.moving[lead] or self.expected_nmse[lead] <= self.method.target:
+            return 0.0
+        return float(self.step.variance[lead])
+
+
+@kernel
+def _accept(
+    mean: Floats,
+    variance: Floats,
+    active: Ints,
+    tolerance: float,
+    estimate: Floats,
+    moving: Mask,
+    nmse: Floats,
+) -> None:
+    """Take the new means as the estimates, and note which sensors still move and what error they expect."""
+    for k in active:
+        change = energy = 0.0
+        for i in range(mean.shape[1]):
+            change += (mean[k, i] - estimate[k, i]) ** 2
+            energy += mean[k, i] ** 2
+            estimate[k, i] = mean[k, i]
+        error = variance[k].sum()
+        moving[k] = change > tolerance * min(error, energy) + EXACT * energy
+        nmse[k] = error / (error + energy) if error > 0 else 0.0

@@ -1,0 +1,1 @@
+"""What happens to messages between the sensors and the fusion centre."""

@@ -1,0 +1,1 @@
+"""The measurement matrices of a group of sensors."""

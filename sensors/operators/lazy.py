@@ -1,0 +1,136 @@
+"""A Gaussian matrix that is drawn only along the directions it is asked about.
+
+After some products the matrix is `images' inputs + outputs' preimages` plus a Gaussian part, orthogonal to
+all inputs and outputs so far, that nobody has seen. A new product draws one more slice of that part, so
+the distribution is exactly that of a stored matrix (Y. M. Lu, "Householder Dice", 2021).
+"""
+
+import math
+
+import numpy as np
+
+from sensors.arrays import Floats, Ints
+from sensors.compiled import kernel
+from sensors.operators.stored import Stored
+
+STORABLE = 50_000_000  # entries: the largest matrix that is completed to a stored one when that is faster
+
+
+def history_length(m: int, n: int, rounds: int) -> int:
+    """How many products to keep. Past about sqrt(10 m), drawing the whole matrix costs less than going on."""
+    return min(rounds + 2, m, n, math.isqrt(10 * m) if m * n <= STORABLE else m)
+
+
+class LazyGaussian:
+    """One sensor's matrix, with entries N(0, scale^2 / m) in each column."""
+
+    def __init__(self, m: int, scale: Floats, rounds: int, random: np.random.Generator) -> None:
+        self.m, self.n, self.starts = m, len(scale), np.array([0, m])
+        self.scale, self.random = scale / math.sqrt(m), random
+        length = history_length(m, self.n, rounds)
+        # Memory that is never written is never claimed, so a short run pays only for its own rounds.
+        self.wide = np.empty((2, length, self.n))  # inputs, preimages
+        self.tall = np.empty((2, length, m))  # outputs, images
+        self.inputs = self.outputs = 0
+        self.stored: Stored | None = None
+
+    def forward(self, x: Floats) -> Floats:
+        if self._full():
+            return self._completed().forward(x)
+        fresh = self.random.standard_normal(self.m)
+        self.inputs = _product(x[0] * self.scale, self.wide, self.inputs, self.tall, self.outputs, fresh)
+        return fresh
+
+    def sweep(self, x: Floats, residual: Floats, back: Floats, active: Ints) -> None:
+        if self._full():
+            self._completed().sweep(x, residual, back, active)
+            return
+        residual -= self.forward(x)
+        fresh = self.random.standard_normal(out=back[0])
+        self.outputs = _product(residual.copy(), self.tall, self.outputs, self.wide, self.inputs, fresh)
+        fresh *= self.scale
+
+    def rows(self, sensors: Ints) -> tuple[Floats, Ints]:
+        return self._completed().rows(sensors)
+
+    def _full(self) -> bool:
+        return self.stored is not None or max(self.inputs, self.outputs) == self.wide.shape[1]
+
+    def _completed(self) -> Stored:
+        """Draw the rest of the matrix, in agreement with every product so far."""
+        if self.stored is None:
+            inputs, images = self.wide[0, : self.inputs], self.tall[1, : self.inputs]
+            outputs, preimages = self.tall[0, : self.outputs], self.wide[1, : self.outputs]
+            matrix = self.random.standard_normal((self.m, self.n))
+            along_inputs = inputs @ matrix.T
+            along_outputs = outputs @ matrix - (outputs @ along_inputs.T) @ inputs
+            left = np.concatenate([images - along_inputs, outputs]).T
+            right = np.concatenate([inputs, preimages - along_outputs])
+            entries = np.empty((self.m, self.n), dtype=np.float32)
+            for row in range(0, self.m, 64):
+                entries[row : row + 64] = (matrix[row : row + 64] + left[row : row + 64] @ right) * self.scale
+            self.stored = Stored(entries, self.starts)
+            self.wide = self.tall = np.empty((2, 0, 0))
+        return self.stored
+
+
+@kernel
+def _product(vector: Floats, near: Floats, asked: int, far: Floats, answered: int, fresh: Floats) -> int:
+    """Turn the Gaussian draw `fresh` into the product with `vector`, and return the new count `asked`.
+
+    `near[0]` holds the orthonormal directions asked from this side and `far[1]` what was drawn for them;
+    `far[0]` and `near[1]` are the same for the other side. `vector` is used up.
+    """
+    from_other_side = _dots(near[1, :answered], vector)
+    length = np.sqrt(_dots(vector.reshape(1, -1), vector)[0])
+    weights = np.zeros(asked + 1)
+    for _ in range(2):  # once leaves rounding errors that are large beside a small new part
+        part = _dots(near[0, :asked], vector)
+        _add(near[0, :asked], -part, vector)
+        weights[:asked] += part
+    new = np.sqrt(_dots(vector.reshape(1, -1), vector)[0])
+    if new > 1e-13 * length:
+        _add(far[0, :answered], -_dots(far[0, :answered], fresh), fresh)
+        direction, image = near[0, asked], far[1, asked]
+        for i in range(len(vector)):
+            direction[i] = vector[i] / new
+        for i in range(len(fresh)):
+            image[i] = fresh[i]
+        weights[asked] = new
+        asked += 1
+    fresh[:] = 0.0
+    _add(far[1, :asked], weights, fresh)
+    _add(far[0, :answered], from_other_side, fresh)
+    return asked
+
+
+@kernel
+def _dots(rows: Floats, vector: Floats) -> Floats:
+    """rows @ vector, four rows to a pass over the vector."""
+    result = np.empty(len(rows) + 3)
+    last = len(rows) - 1
+    for j in range(0, len(rows), 4):
+        a, b, c, d = rows[j], rows[min(j + 1, last)], rows[min(j + 2, last)], rows[min(j + 3, last)]
+        pa = pb = pc = pd = 0.0
+        for i in range(len(vector)):
+            pa += a[i] * vector[i]
+            pb += b[i] * vector[i]
+            pc += c[i] * vector[i]
+            pd += d[i] * vector[i]
+        result[j], result[j + 1], result[j + 2], result[j + 3] = pa, pb, pc, pd
+    return result[: len(rows)]
+
+
+@kernel
+def _add(rows: Floats, weights: Floats, total: Floats) -> None:
+    """total += weights @ rows, four rows to a pass over the total."""
+    whole = len(rows) // 4 * 4
+    for j in range(0, whole, 4):
+        a, b, c, d = rows[j], rows[j + 1], rows[j + 2], rows[j + 3]
+        wa, wb, wc, wd = weights[j], weights[j + 1], weights[j + 2], weights[j + 3]
+        for i in range(len(total)):
+            total[i] += wa * a[i] + wb * b[i] + wc * c[i] + wd * d[i]
+    for j in range(whole, len(rows)):
+        a, wa = rows[j], weights[j]
+        for i in range(len(total)):
+            total[i] += wa * a[i]

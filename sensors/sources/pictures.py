@@ -1,0 +1,56 @@
+"""Image files, whose colour channels are the sensors."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from sensors.arrays import Floats
+from sensors.errors import InputError
+from sensors.sources.recording import Recording
+
+SUFFIXES = {".bmp", ".gif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
+
+
+def read_pictures(paths: Sequence[Path], size: Sequence[int] | None = None) -> Recording:
+    """The channels of all the pictures, cropped from the top centre and scaled to `size` (width, height)."""
+    pictures = [_channels(path, size) for path in paths]
+    if len({(channels.shape[1:], peak) for channels, peak in pictures}) > 1:
+        raise InputError("the pictures differ in size or depth; signal.size scales them to one size")
+    peak, counts = pictures[0][1], [len(channels) for channels, _ in pictures]
+    names = [
+        f"{path.stem} {colour}" if len(paths) > 1 else colour
+        for path, count in zip(paths, counts, strict=True)
+        for colour in (["red", "green", "blue"] if count == 3 else ["grey"])
+    ]
+
+    def save(values: Floats, stem: Path) -> list[Path]:
+        pixels = np.clip(np.rint(values), 0, peak).astype(np.uint8 if peak == 255 else np.uint16)
+        written = []
+        for index, channels in enumerate(np.split(pixels, np.cumsum(counts)[:-1]), start=1):
+            written.append(stem.with_name(stem.name + (f"-{index}.png" if len(paths) > 1 else ".png")))
+            Image.fromarray(np.dstack(list(channels)) if len(channels) == 3 else channels[0]).save(
+                written[-1]
+            )
+        return written
+
+    return Recording(np.concatenate([channels for channels, _ in pictures]), names, save, peak=peak)
+
+
+def _channels(path: Path, size: Sequence[int] | None) -> tuple[Floats, float]:
+    try:
+        with Image.open(path) as file:
+            picture = ImageOps.exif_transpose(file)
+            if picture.mode == "F":
+                raise InputError(
+                    f"{path}: floating-point pictures are not supported; save it with 8 or 16 bits"
+                )
+            deep = picture.mode.startswith("I")
+            picture = picture.convert("F" if deep else "L" if picture.mode in ("1", "L", "LA") else "RGB")
+    except (OSError, Image.DecompressionBombError) as error:
+        raise InputError(f"{path}: cannot be read as a picture: {error}") from None
+    if size:
+        picture = ImageOps.fit(picture, (size[0], size[1]), centering=(0.5, 0.0))
+    pixels = np.atleast_3d(np.asarray(picture, dtype=np.float64))
+    return np.moveaxis(pixels, -1, 0), 65535.0 if deep else 255.0

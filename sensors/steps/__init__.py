@@ -1,0 +1,1 @@
+"""Linear steps: from an estimate and the measurements to new pseudo-data."""
