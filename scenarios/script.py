@@ -1,0 +1,41 @@
+"""The command line that every script here shares: `python -m scenarios.NAME [--quick] [--out DIR] [FILE ...]`."""
+
+import argparse
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeVar
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+Value = TypeVar("Value")
+
+
+@dataclass(frozen=True)
+class Script:
+    out: Path
+    quick: bool = False
+    backend: str = "ray"
+    files: list[Path] = field(default_factory=list)
+
+    def pick(self, full: Value, quick: Value) -> Value:
+        return quick if self.quick else full
+
+    def figure(self, name: str, figure: Figure) -> None:
+        figure.savefig(self.out / f"{name}.png", dpi=120)
+
+    def table(self, name: str, table: pd.DataFrame) -> None:
+        table.to_csv(self.out / f"{name}.csv", index=False)
+        print(f"{name}\n{table.to_string(index=False, float_format='{:.4g}'.format)}\n")
+
+
+def launch(main: Callable[[Script], None]) -> None:
+    parser = argparse.ArgumentParser(description=main.__doc__)
+    parser.add_argument("files", nargs="*", type=Path, help="input files, for scripts that take them")
+    parser.add_argument("--quick", action="store_true", help="few and small trials")
+    parser.add_argument("--out", type=Path, default=Path("figures"))
+    parser.add_argument("--backend", choices=["ray", "local"], default="ray")
+    script = Script(**vars(parser.parse_args()))
+    script.out.mkdir(parents=True, exist_ok=True)
+    main(script)
