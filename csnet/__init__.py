@@ -12,6 +12,12 @@ if _message := shadowing():
     raise SystemExit(f"csnet: {_message}")
 
 _HOMES = {
+    "LearnedDictionary": "csnet.learning",
+    "learn_dictionary": "csnet.learning",
+    "Separation": "csnet.separating",
+    "SeparationScore": "fusion.separation.scores",
+    "score_separation": "csnet.separating",
+    "separate": "csnet.separating",
     "Allocation": "csnet.planning.problem",
     "BernoulliGaussian": "sensors.priors",
     "GaussianMixture": "sensors.priors",

@@ -1,0 +1,145 @@
+"""Learn a dictionary from samples."""
+
+import zipfile
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fusion.dictionaries.coding import pursue, unit_rows
+from fusion.dictionaries.loop import DEFAULT_METHOD, learn, random_atoms, sampled_atoms
+from fusion.dictionaries.patterns import Pattern
+from fusion.dictionaries.updates import METHODS
+from sensors.arrays import Floats, finite_array
+from sensors.errors import InputError
+
+FORMAT = 1
+MOST_ATOMS = 8192
+MOST_ENTRIES = 2**28  # in the codes, and in the samples' Gram matrices: 2 GiB each
+
+
+@dataclass(frozen=True, eq=False)
+class LearnedDictionary:
+    """`codes @ dictionary` approximates the samples. The histories begin with the starting dictionary."""
+
+    dictionary: Floats  # (atoms, length), with unit rows
+    codes: Floats  # (samples, atoms)
+    errors: Floats  # the squared error over the samples' energy
+    conditions: Floats  # the largest condition number among the samples' sets of atoms
+    method: str
+    nonzeros: int
+
+    def encode(self, samples: ArrayLike) -> Floats:
+        """The codes of other samples, by orthogonal matching pursuit."""
+        rows, scale = _scaled(samples)
+        if rows.shape[1] != self.dictionary.shape[1]:
+            raise InputError(f"samples: expected rows of {self.dictionary.shape[1]}, got {rows.shape[1]}")
+        return pursue(rows, self.dictionary, self.nonzeros).codes() * scale
+
+    def save(self, path: str | Path, overwrite: bool = False) -> None:
+        """Write a NumPy .npz file, under exactly this name."""
+        try:
+            with Path(path).open("wb" if overwrite else "xb") as file:
+                np.savez_compressed(file, format=FORMAT, **vars(self))
+        except OSError as error:
+            raise InputError(f"{path}: cannot be written: {error.strerror}") from None
+
+    @classmethod
+    def load(cls, path: str | Path) -> "LearnedDictionary":
+        try:
+            with Path(path).open("rb") as file, np.lib.npyio.NpzFile(file) as stored:
+                if stored["format"] != FORMAT:
+                    raise ValueError(f"its format is {stored['format']}, and this csnet reads {FORMAT}")
+                *names, method, nonzeros = (field.name for field in fields(cls))
+                dictionary, codes, errors, conditions = (finite_array(stored[name], name) for name in names)
+                if dictionary.ndim != 2 or not np.allclose(np.linalg.norm(dictionary, axis=1), 1):
+                    raise ValueError("its atoms are not rows of unit length")
+                count = whole(stored[nonzeros].item(), nonzeros, 1, min(dictionary.shape))
+                return cls(dictionary, codes, errors, conditions, str(stored[method]), count)
+        except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
+            raise InputError(f"{path}: cannot be loaded as a dictionary: {error}") from None
+
+
+def learn_dictionary(
+    samples: ArrayLike,
+    atoms: int,
+    nonzeros: int,
+    method: str | None = None,
+    pattern: ArrayLike | None = None,
+    seed: int = 0,
+    iterations: int | None = None,
+    start: ArrayLike | None = None,
+    progress: Callable[[int, int], object] | None = None,
+) -> LearnedDictionary:
+    """Find unit-norm atoms such that each row of `samples` is close to a combination of `nonzeros` of them.
+
+    method: "mod", "ksvd" (the default), "simco", "regularized-simco" (the default with a pattern) or
+        "smoothed-simco".
+    pattern: (samples, atoms), non-zero where a sample uses an atom, if that is known.
+    iterations: the most that are run; 20, or 1000 with a pattern.
+    start: (atoms, length); by default some of the samples, or random directions with a pattern.
+    progress: called with the iterations done and their limit.
+    """
+    rows, scale = _scaled(samples)
+    atoms = whole(atoms, "atoms", 1, MOST_ATOMS)
+    nonzeros = whole(nonzeros, "nonzeros", 1, min(atoms, rows.shape[1]))
+    if len(rows) * max(atoms, nonzeros**2) > MOST_ENTRIES:
+        raise InputError(f"samples: at most {MOST_ENTRIES // max(atoms, nonzeros**2)} with these settings")
+    known = None if pattern is None else _pattern(pattern, (len(rows), atoms), nonzeros)
+    method = method or ("regularized-simco" if known else DEFAULT_METHOD)
+    if method not in METHODS:
+        raise InputError(f"method: {method!r} is not one of {', '.join(METHODS)}")
+    limit = (1000 if known else 20) if iterations is None else whole(iterations, "iterations", 0)
+    random = np.random.default_rng(np.random.SeedSequence(whole(seed, "seed", 0)).spawn(1)[0])
+    if start is not None:
+        first = _start(start, (atoms, rows.shape[1]))
+    else:
+        first = random_atoms(atoms, rows.shape[1], random) if known else sampled_atoms(rows, atoms, random)
+
+    errors, conditions = [], []
+    for done, coding in enumerate(learn(rows, first, known or nonzeros, method, limit, random)):
+        errors.append(np.vdot(coding.residuals, coding.residuals) / rows.size)
+        conditions.append(coding.pattern.condition(coding.dictionary))
+        if progress:
+            progress(done, limit)
+    codes = coding.codes()
+    codes *= scale
+    return LearnedDictionary(
+        coding.dictionary, codes, np.array(errors), np.array(conditions), method, nonzeros
+    )
+
+
+def whole(value: object, name: str, least: int, most: float = np.inf) -> int:
+    """A user's count, checked."""
+    if isinstance(value, bool) or not isinstance(value, int | np.integer) or not least <= value <= most:
+        allowed = f"from {least} to {most}" if most < np.inf else f"of at least {least}"
+        raise InputError(f"{name}: expected a whole number {allowed}, got {value!r}")
+    return int(value)
+
+
+def _scaled(samples: ArrayLike) -> tuple[Floats, float]:
+    """The samples with a mean square of one, so that no tolerance depends on their units, and that scale."""
+    rows = finite_array(samples, "samples", 2)
+    if not rows.size:
+        raise InputError("samples: there are none")
+    peak = float(np.abs(rows).max())
+    scale = peak * float(np.sqrt(np.square(rows / peak).mean())) if peak else 1.0
+    return rows / scale, scale
+
+
+def _pattern(pattern: ArrayLike, shape: tuple[int, int], nonzeros: int) -> Pattern:
+    mask = finite_array(pattern, "pattern") != 0
+    if mask.shape != shape:
+        raise InputError(f"pattern: expected shape {shape}, samples by atoms, got {mask.shape}")
+    if (most := mask.sum(axis=1).max()) > nonzeros:
+        raise InputError(f"pattern: a sample uses {most} atoms, but nonzeros is {nonzeros}")
+    return Pattern.from_mask(mask)
+
+
+def _start(start: ArrayLike, shape: tuple[int, int]) -> Floats:
+    dictionary = finite_array(start, "start")
+    if dictionary.shape != shape or not dictionary.any(axis=1).all():
+        raise InputError(f"start: expected shape {shape} with no row of zeros, got shape {dictionary.shape}")
+    return unit_rows(dictionary)

@@ -1,0 +1,1 @@
+"""Learning the atoms of which signals are sparse combinations. Samples and atoms are rows."""
