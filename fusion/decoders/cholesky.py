@@ -1,0 +1,114 @@
+"""Ridge regression on a changing set S of unit columns, by forward and backward Cholesky updates.
+
+With G = U'U + diag(ridge) and G[S, S] = R'R, a step costs O(n |S|) and keeps current all that the exact
+change of cost for every next step needs.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sensors.arrays import Floats, Ints
+from sensors.compiled import kernel
+
+
+class Factor(NamedTuple):
+    size: Ints  # (1,): the number of chosen columns
+    chosen: Ints  # (capacity,)
+    upper: Floats  # (capacity, capacity): R
+    projections: Floats  # (capacity, n + 1): R'^-1 [G[S, :], (U'y)[S]]
+    amplitudes: Floats  # (capacity,): the solution z on S
+    inverse: Floats  # (capacity,): the diagonal of G[S, S]^-1
+    correlations: Floats  # (n,): U'y - G z
+    distances: Floats  # (n,): the diagonal of G, less what S explains of it
+
+
+def empty_factor(correlations: Floats, diagonal: Floats, capacity: int) -> Factor:
+    return Factor(
+        np.zeros(1, dtype=np.int64),
+        np.empty(capacity, dtype=np.int64),
+        np.empty((capacity, capacity)),
+        np.empty((capacity, len(diagonal) + 1)),
+        np.empty(capacity),
+        np.empty(capacity),
+        correlations.copy(),
+        diagonal.copy(),
+    )
+
+
+@kernel
+def insert(factor: Factor, column: int, gram: Floats) -> None:
+    """Add a column, whose row of U'U is `gram`."""
+    size, chosen, upper, projections, amplitudes, inverse, correlations, distances = factor
+    k, n = size[0], len(gram)
+    distance = distances[column]
+    pivot, amplitude = np.sqrt(distance), correlations[column] / distance
+    along = np.empty(k)
+    for a in range(k):
+        along[a] = upper[a, k] = projections[a, column]
+    upper[k, k] = pivot
+    explained, row = along @ projections[:k], projections[k]
+    for i in range(n):
+        row[i] = (gram[i] - explained[i]) / pivot
+    row[column], row[n] = pivot, amplitude * pivot
+    _account(row, correlations, distances, -1.0)
+    _back_substitute(upper, along)
+    for a in range(k):
+        amplitudes[a] -= along[a] * amplitude
+        inverse[a] += along[a] ** 2 / distance
+    chosen[k], amplitudes[k], inverse[k], size[0] = column, amplitude, 1 / distance, k + 1
+
+
+@kernel
+def remove(factor: Factor, place: int) -> None:
+    """Drop `chosen[place]`. Rotations make the rank-one update of the trailing block of R."""
+    size, chosen, upper, projections, amplitudes, inverse, correlations, distances = factor
+    k = size[0]
+    pull = np.zeros(k)  # becomes this column of G[S, S]^-1
+    pull[place] = 1.0
+    for a in range(place, k):
+        pull[a] /= upper[a, a]
+        value, rest, row = pull[a], pull[a + 1 :], upper[a, a + 1 : k]
+        for b in range(len(rest)):
+            rest[b] -= value * row[b]
+    _back_substitute(upper, pull)
+    amplitude = amplitudes[place]
+    for a in range(k - 1):
+        old = a + (a >= place)
+        chosen[a] = chosen[old]
+        amplitudes[a] = amplitudes[old] - pull[old] * amplitude / pull[place]
+        inverse[a] = inverse[old] - pull[old] ** 2 / pull[place]
+    for a in range(k):
+        row = upper[a, max(place, a - 1) : k]
+        for b in range(len(row) - 1):
+            row[b] = row[b + 1]
+    for a in range(place, k - 1):
+        length = np.hypot(upper[a, a], upper[a + 1, a])
+        cosine, sine = upper[a, a] / length, upper[a + 1, a] / length
+        _rotate(upper[a, a : k - 1], upper[a + 1, a : k - 1], cosine, sine)
+        _rotate(projections[a], projections[a + 1], cosine, sine)
+    _account(projections[k - 1], correlations, distances, 1.0)
+    size[0] = k - 1
+
+
+@kernel
+def _account(row: Floats, correlations: Floats, distances: Floats, sign: float) -> None:
+    weight = sign * row[-1]
+    for i in range(len(correlations)):
+        correlations[i] += weight * row[i]
+        distances[i] += sign * row[i] ** 2
+
+
+@kernel
+def _back_substitute(upper: Floats, values: Floats) -> None:
+    for a in range(len(values) - 1, -1, -1):
+        total, rest, row = values[a], values[a + 1 :], upper[a, a + 1 :]
+        for b in range(len(rest)):
+            total -= row[b] * rest[b]
+        values[a] = total / upper[a, a]
+
+
+@kernel
+def _rotate(first: Floats, second: Floats, cosine: float, sine: float) -> None:
+    for i in range(len(first)):
+        first[i], second[i] = cosine * first[i] + sine * second[i], cosine * second[i] - sine * first[i]

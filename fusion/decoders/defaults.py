@@ -1,0 +1,82 @@
+"""Parameters that follow from the noise and the prior, so that no decoder needs tuning to be compared."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import brentq
+from scipy.special import chdtrc
+
+from fusion.decoders.systems import System
+from fusion.decoders.task import Task
+from sensors.arrays import Floats
+from sensors.denoisers.minimax import minimax
+from sensors.errors import InputError
+
+REACH = 0.6  # non-zeros to a measurement beyond which one sensor cannot hope to find them all
+AFFORDABLE = 0.2  # and how many to a measurement it then looks for
+LEAST_PENALTY = 1e-4  # as a share of the penalty that leaves only zeros
+
+
+@dataclass(frozen=True, eq=False)
+class Outlook:
+    """The prior as a sparse decoder sees it: the entries that it can find, and the rest as more noise."""
+
+    probabilities: Floats  # (n,)
+    variances: Floats  # (n,): of a non-zero amplitude of a unit column
+    noise: float
+
+    @property
+    def count(self) -> float:
+        return float(self.probabilities.sum())
+
+
+def outlook(task: Task, system: System, reach: float = REACH) -> Outlook:
+    statistics, m = task.statistics(), len(system.y)
+    prior, noise = statistics.prior, max(float(statistics.noise[system.sensor]), system.least_noise)
+    sizes = np.diff(prior.edges)
+    power = np.add.reduceat(system.squared_norms, prior.edges[:-1]) / sizes
+    variances = prior.total_variances[system.sensor]
+    seen = variances * power[:, None]
+    weights = prior.weights * (seen > 0)
+    found, kept = weights, weights
+    if sizes @ weights.sum(axis=1) > reach * m and m < task.n:
+        # Keep the entries above the level that the affordable number of them exceed.
+        log_seen = np.log(np.where(seen > 0, seen, seen.max()))
+
+        def above(log_level: float, degrees: int) -> Floats:
+            shares: Floats = weights * chdtrc(degrees, np.exp(np.minimum(log_level - log_seen, 50)))
+            return shares
+
+        bracket = log_seen.min() - 50, log_seen.max() + 10
+        level = brentq(lambda level: sizes @ above(level, 1).sum(axis=1) - AFFORDABLE * m, *bracket)
+        found, kept = above(level, 1), above(level, 3)  # three degrees give the share of the energy
+        noise += float(sizes @ ((weights - kept) * seen).sum(axis=1)) / m
+    probabilities = np.minimum(found.sum(axis=1), 1)
+    slab = (kept * variances).sum(axis=1) / np.where(probabilities > 0, probabilities, 1)
+    return Outlook(np.repeat(probabilities, sizes), np.repeat(slab, sizes) * system.squared_norms, noise)
+
+
+def check_nonzeros(task: Task, measurements: int) -> None:
+    wanted = task.options.nonzeros
+    if wanted is not None and wanted > min(measurements, task.n):
+        raise InputError(
+            f"nonzeros = {wanted} is more than {measurements} measurements of {task.n} entries allow"
+        )
+
+
+def default_nonzeros(task: Task, system: System) -> int:
+    """The expected number and a margin, since a missed non-zero costs far more than a spare one."""
+    expected, m = outlook(task, system).count, len(system.y)
+    most = task.n if m >= task.n else max(expected, 0.4 * m)
+    return int(np.ceil(min(expected + 2.5 * np.sqrt(expected), most)))
+
+
+def default_penalty(task: Task, systems: Sequence[System], largest: float) -> float:
+    """The minimax threshold at the noise's level. `largest` is the least penalty that gives only zeros."""
+    statistics = task.statistics()
+    sparsity = float(statistics.prior.sparsity @ statistics.prior.shares)
+    rate = max(len(system.y) for system in systems) / task.n
+    threshold = minimax(min(sparsity, rate / 2, 0.5), len(systems))[1]
+    noise = np.mean([statistics.noise[system.sensor] for system in systems])
+    return max(threshold * float(np.sqrt(noise)), LEAST_PENALTY * largest)

@@ -1,0 +1,69 @@
+"""The best linear estimate given the true support: a bound for the decoders that must find it.
+
+On the support, sensor k's amplitudes are factors_k u + its own part, where u is shared by all sensors. Each
+sensor's own part is eliminated first, which leaves one system for u.
+"""
+
+import numpy as np
+
+from fusion.decoders.systems import System, systems_of
+from fusion.decoders.task import Decoded, Task
+from sensors.arrays import Floats, Ints
+from sensors.errors import InputError
+from sensors.priors import GaussianMixture
+
+MAX_SHARED = 8000  # unknowns in u; their system takes half a gigabyte
+
+
+def decode(task: Task) -> Decoded:
+    if task.support is None:
+        raise InputError("oracle needs the true support, so it runs in simulations only")
+    statistics, union = task.statistics(), np.flatnonzero(task.support.any(axis=0))
+    prior, rank = statistics.prior, statistics.prior.rank
+    if len(union) * rank > MAX_SHARED:
+        raise InputError(f"oracle handles {MAX_SHARED} correlated amplitudes, not {len(union) * rank}")
+    band = np.repeat(np.arange(len(prior.weights)), np.diff(prior.edges))
+    variances, factors = _covariances(prior)
+    precision, pull, parts = np.eye(len(union) * rank), np.zeros(len(union) * rank), []
+    for k, system in enumerate(systems_of(task)):
+        columns = np.flatnonzero(task.support[k])
+        own, loadings = variances[k, band[columns]], factors[k, band[columns]]
+        coupling, evidence = _eliminate(system, columns, own, float(statistics.noise[k]), rank > 0)
+        unknowns = np.searchsorted(union, columns)[:, None] * rank + np.arange(rank)
+        if rank:
+            block = np.einsum("ia,ij,jb->iajb", loadings, coupling, loadings)
+            precision[np.ix_(unknowns.ravel(), unknowns.ravel())] += block.reshape(
+                unknowns.size, unknowns.size
+            )
+            pull[unknowns] += loadings * evidence[:, None]
+        parts.append((columns, own, loadings, unknowns, coupling, evidence))
+    shared, signals = np.linalg.solve(precision, pull), np.zeros(task.support.shape)
+    for signal, (columns, own, loadings, unknowns, coupling, evidence) in zip(signals, parts, strict=True):
+        common = (loadings * shared[unknowns]).sum(axis=1)
+        signal[columns] = common + own * (evidence - coupling @ common if rank else evidence)
+    return Decoded(signals, "converged", 1)
+
+
+def _eliminate(
+    system: System, columns: Ints, own: Floats, noise: float, coupled: bool
+) -> tuple[Floats, Floats]:
+    """A'W A (if `coupled`) and A'W y, where W^-1 = A diag(own) A' + noise I, on these columns."""
+    chosen = system.matrix.take(columns, axis=1)
+    gram = chosen.T @ chosen
+    expected = float(own @ gram.diagonal()) / max(len(system.y), 1)
+    noise = max(noise, 100 * system.least_noise, 1e-10 * expected) or 1.0
+    sides = np.column_stack([gram, system.y @ chosen]) if coupled else (system.y @ chosen)[:, None]
+    solved = np.linalg.solve(gram * own + noise * np.eye(len(own)), sides)
+    return solved[:, :-1], solved[:, -1]
+
+
+def _covariances(prior: GaussianMixture) -> tuple[Floats, Floats]:
+    """Own variances (sensors, bands) and factors (sensors, bands, rank) of a non-zero."""
+    shares = prior.weights / np.maximum(prior.weights.sum(axis=1, keepdims=True), 1e-300)
+    total = (prior.total_variances * shares).sum(axis=-1)
+    stacked = (prior.factors * np.sqrt(shares)[..., None]).reshape(*total.shape, -1)
+    directions, strengths, _ = np.linalg.svd(stacked.transpose(1, 0, 2), full_matrices=False)
+    factors = np.zeros((*total.shape, prior.rank))
+    kept = (directions * strengths[:, None, :])[..., : prior.rank].transpose(1, 0, 2)
+    factors[..., : kept.shape[-1]] = kept
+    return np.maximum(total - np.square(factors).sum(axis=-1), 0), factors

@@ -1,0 +1,8 @@
+"""Subspace pursuit, which tries as many new columns as it keeps, and fits the kept ones again."""
+
+from fusion.decoders.pruning import prune
+from fusion.decoders.task import Decoded, Task
+
+
+def decode(task: Task) -> Decoded:
+    return prune(task, widening=1, refit=True)

@@ -1,0 +1,83 @@
+"""One sensor's equations, seen through columns of unit norm, and what decoders do with them alike."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve
+
+from fusion.centre import Status, worst
+from fusion.decoders.task import Decoded, Task
+from sensors.arrays import Floats, Ints
+
+EXACT = 1e-12  # the share of the measurements' energy that counts as no noise at all
+DEPENDENT = 1e-10  # the squared distance from the chosen columns' span at which a unit column adds nothing
+
+
+@dataclass(frozen=True, eq=False)
+class System:
+    """y = A x, written as y = U z with U = A / norms and z = norms x. A zero column stays zero."""
+
+    sensor: int
+    matrix: Floats
+    y: Floats
+
+    @cached_property
+    def squared_norms(self) -> Floats:
+        squares: Floats = np.einsum("ij,ij->j", self.matrix, self.matrix)
+        return squares
+
+    @cached_property
+    def inverse_norms(self) -> Floats:
+        return 1 / np.sqrt(np.where(self.squared_norms > 0, self.squared_norms, np.inf))
+
+    @cached_property
+    def energy(self) -> float:
+        return float(self.y @ self.y)
+
+    @property
+    def least_noise(self) -> float:
+        return EXACT * self.energy / max(len(self.y), 1)
+
+    def correlate(self, residual: Floats) -> Floats:
+        correlations: Floats = (residual @ self.matrix) * self.inverse_norms
+        return correlations
+
+    def atoms(self) -> Floats:
+        """A copy of U with one column a row."""
+        atoms: Floats = np.multiply(self.matrix.T, self.inverse_norms[:, None], order="C")
+        return atoms
+
+    def fit(self, columns: Ints) -> tuple[Floats, Floats]:
+        """Least squares on these columns of U: the amplitudes and the residual."""
+        chosen = self.matrix.take(columns, axis=1) * self.inverse_norms[columns]
+        gram = chosen.T @ chosen
+        gram[np.diag_indices_from(gram)] += DEPENDENT  # so that equal columns share their amplitude
+        amplitudes = cho_solve(cho_factor(gram, check_finite=False), self.y @ chosen, check_finite=False)
+        return amplitudes, self.y - chosen @ amplitudes
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    amplitudes: Floats  # (n,), of the unit columns
+    converged: bool
+    rounds: int
+
+
+def systems_of(task: Task) -> list[System]:
+    return [System(k, *pair) for k, pair in enumerate(zip(task.matrices, task.measurements, strict=True))]
+
+
+def gather(systems: Sequence[System], solutions: Sequence[Solution]) -> Decoded:
+    signals = [own.amplitudes * system.inverse_norms for system, own in zip(systems, solutions, strict=True)]
+    statuses: list[Status] = ["converged" if own.converged else "max-rounds" for own in solutions]
+    return Decoded(np.array(signals), worst(statuses), max(own.rounds for own in solutions))
+
+
+def separately(task: Task, solve: Callable[[Task, System], Solution]) -> Decoded:
+    """Decode each sensor alone. One that measured nothing gets zeros."""
+    systems, nothing = systems_of(task), Solution(np.zeros(task.n), True, 0)
+    return gather(
+        systems, [solve(task, s) if s.energy and s.squared_norms.any() else nothing for s in systems]
+    )
