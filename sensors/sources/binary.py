@@ -16,7 +16,7 @@ from sensors.sources.recording import Columns, Recording, check_size, listed, nu
 def read_array(source: Any, columns: Columns, transposed: bool = False) -> Recording:
     """One row a sensor, or one column if `transposed`. A masked entry is a gap."""
     if np.ma.isMaskedArray(source) and source.dtype.kind in "biuf":
-        source = source.astype(np.float64).filled(np.nan)
+        source = np.ma.filled(source.astype(np.float64), np.nan)
     if isinstance(source, np.ndarray) and source.dtype.kind == "c" and source.ndim > 1 and source.size:
         sensor = np.argwhere((source.T if transposed else source).imag)[:1, 0].sum() + 1
         raise InputError(f"sensor {sensor}: complex values are not supported")

@@ -8,12 +8,14 @@ from PIL import Image, ImageOps
 
 from sensors.arrays import Floats
 from sensors.errors import InputError
-from sensors.sources.recording import Recording
+from sensors.sources.recording import Columns, Recording, numbered, pick, with_ending
 
 SUFFIXES = {".bmp", ".gif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
 
 
-def read_pictures(paths: Sequence[Path], size: Sequence[int] | None = None) -> Recording:
+def read_pictures(
+    paths: Sequence[Path], size: Sequence[int] | None = None, columns: Columns = None
+) -> Recording:
     """The channels of all the pictures, cropped from the top centre and scaled to `size` (width, height)."""
     pictures = [_channels(path, size) for path in paths]
     if len({(channels.shape[1:], peak) for channels, peak in pictures}) > 1:
@@ -25,17 +27,21 @@ def read_pictures(paths: Sequence[Path], size: Sequence[int] | None = None) -> R
         for colour in (["red", "green", "blue"] if count == 3 else ["grey"])
     ]
 
+    numbers = dict(zip(numbered(len(names)), names, strict=True))
+    picked = pick(names, columns and [numbers.get(str(column), column) for column in columns])
+
     def save(values: Floats, stem: Path) -> list[Path]:
         pixels = np.clip(np.rint(values), 0, peak).astype(np.uint8 if peak == 255 else np.uint16)
-        written = []
-        for index, channels in enumerate(np.split(pixels, np.cumsum(counts)[:-1]), start=1):
-            written.append(stem.with_name(stem.name + (f"-{index}.png" if len(paths) > 1 else ".png")))
-            Image.fromarray(np.dstack(list(channels)) if len(channels) == 3 else channels[0]).save(
-                written[-1]
-            )
+        whole = len(values) == len(names) and picked == list(range(len(names)))
+        parts = np.split(pixels, np.cumsum(counts)[:-1] if whole else len(pixels))  # or one grey picture each
+        endings = numbered(len(parts), "-") if len(parts) > 1 else [""]
+        written = [with_ending(stem, f"{ending}.png") for ending in endings]
+        for path, channels in zip(written, parts, strict=True):
+            Image.fromarray(np.dstack(list(channels)) if len(channels) == 3 else channels[0]).save(path)
         return written
 
-    return Recording(np.concatenate([channels for channels, _ in pictures]), names, save, peak=peak)
+    values = np.concatenate([channels for channels, _ in pictures])[picked]
+    return Recording(values, [names[place] for place in picked], save, peak=peak)
 
 
 def _channels(path: Path, size: Sequence[int] | None) -> tuple[Floats, float]:

@@ -4,14 +4,13 @@ import os
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from sensors.errors import InputError
 from sensors.sources import pictures
 from sensors.sources.binary import read_array, read_numpy, read_sounds
-from sensors.sources.recording import Columns, Recording, pick
+from sensors.sources.recording import Columns, Recording
 
 MAX_BYTES = 4_000_000_000
 
@@ -31,7 +30,7 @@ def read_recording(source: Any, columns: Columns = None, size: Sequence[int] | N
     if len(paths) > 1 and kinds not in ({"picture"}, {".wav"}):
         raise InputError("several files must be all pictures or all WAV files")
     if kinds == {"picture"}:
-        return _some_channels(pictures.read_pictures(paths, size), columns)
+        return pictures.read_pictures(paths, size, columns)
     pandas = sys.modules.get("pandas")  # whoever has a DataFrame has imported it
     if not paths and not (pandas and isinstance(source, pandas.DataFrame | pandas.Series)):
         return read_array(source, columns)
@@ -57,11 +56,3 @@ def reading(*paths: Path) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"{', '.join(map(str, paths)) or 'the DataFrame'}: {error}") from None
-
-
-def _some_channels(picture: Recording, columns: Columns) -> Recording:
-    if columns is None:
-        return picture
-    numbers = {str(number): name for number, name in enumerate(picture.names, start=1)}
-    picked = pick(picture.names, [numbers.get(str(column), column) for column in columns])
-    return replace(picture, values=picture.values[picked], names=[picture.names[place] for place in picked])
