@@ -119,6 +119,7 @@ def test_positions(tmp_path, text):
         ("id,x,y\n7,1,2\n2,,4\n", "line 3, column x"),
         ("1,2\n3,4\n5,6\n", "3 positions for 2 sensors"),
         ("id,lat,lon\n7,1,2\n2,3,4\n", "in metres"),
+        ("id,x\n7,1\n2,3\n", "expected the columns"),
     ],
 )
 def test_bad_positions(tmp_path, text, message):

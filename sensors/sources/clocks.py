@@ -28,7 +28,7 @@ MAYBE_TIME = rf"{UNIT}|t|ts|n|id|.*(time|date|epoch|index|idx|sample|step|frame|
 DATE = re.compile(
     r"\d+[-/.]\d+[-/.]\d+|\d{4}-\d\d$|\d+:\d\d|\d+[- ][a-z]{3,9}[- ]\d|[a-z]{3,9} \d+,? \d{4}", re.I
 )
-DAYS = [f"%{a}{s}%{b}{s}%{y}" for a, b in ("dm", "md") for s in "/-" for y in "Yy"]
+DAYS = [f"%{a}{s}%{b}{s}%{y}" for a, b in ("dm", "md") for s in "/-" for y in "Yy"] + ["%y-%m-%d"]
 DAYS += ["%d.%m.%Y", "%d.%m.%y", "%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%d-%b-%y", "%b %d, %Y", "%B %d, %Y", ""]
 HOURS = ["", "%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%I:%M %p", "%I:%M:%S %p"]
 
@@ -67,6 +67,8 @@ def find_clock(table: Table, indexes: list[int], sensors: list[int]) -> tuple[li
     if not usable:
         return found, None
     column = max(usable[: len(named) or 1], key=lambda c: table.frame[c].nunique() if named[1:] else 0)
+    if named and not _unit(names[column]):
+        table.notes.append(f"column {table.name(column)} names no unit of time, as time_s or time_days would")
     return found, Clock(column, table.numbers(column), _unit(names[column]))
 
 

@@ -129,16 +129,15 @@ def _table_of(original: Any) -> tuple[Table, list[int]]:
     return Table(frame, header, lambda row: f"row {row}"), list(range(len(levels)))
 
 
+def _may_be_ids(cells: Any) -> bool:
+    return cells.dtype.kind in "iuO" or (cells.dtype.kind == "f" and not (cells[:1000] % 1 > 0).any())
+
+
 def _find_ids(table: Table, timing: list[int], clock: Clock | None) -> tuple[int | None, Clock | None]:
     """The column that says whose reading a row is, if the table is long."""
     frame, rest = table.frame, [column for column in table.frame if column not in timing]
-    whole = (
-        [c for c in rest if table.frame[c].dtype.kind in "iuO" or not (frame[c].abs() % 1 > 0).any()]
-        if len(rest) <= 3 and all(frame[c].dtype.kind != "c" for c in rest)
-        else []
-    )
-    named = [c for c in rest if re.fullmatch(SENSOR_ID, words(table.header[c]))]
-    named = [c for c in named if len(rest) > 1 and (c in whole or frame[c].dtype.kind in "iuO")]
+    whole = [column for column in rest if len(rest) > 1 and _may_be_ids(frame[column])]
+    named = [column for column in whole if re.fullmatch(SENSOR_ID, words(table.header[column]))]
 
     def is_grid(times: Any, column: int) -> bool:
         pairs = pd.DataFrame({"time": times, "id": frame[column]})
@@ -146,20 +145,16 @@ def _find_ids(table: Table, timing: list[int], clock: Clock | None) -> tuple[int
         return bool(sizes.min() > 1 and sizes.prod() < 1.5 * len(pairs) and pairs.duplicated().mean() < 0.1)
 
     if clock is None:  # time may have an odd name or none: it repeats, so it did not look like a counter
-        for column in named or whole[:2]:
-            time = next(c for c in rest if c != column) if len(rest) == 3 else None
-            if (
-                time is not None
-                and (named or column == rest[1] or table.is_text(column))
-                and is_grid(frame[time], column)
-            ):
+        for column in (named or whole) if len(rest) == 3 else []:
+            time = next(c for c in rest if c != column)
+            if (named or column == rest[1] or table.is_text(column)) and is_grid(frame[time], column):
                 return column, Clock(time, table.numbers(time), None)
         if any(1 < frame[column].nunique() <= len(frame) / 2 for column in named):
             raise InputError(
                 f"column {table.name(named[0])} holds sensor ids, so a column named time is needed"
             )
         return None, None
-    repeats = pd.Series(clock.times).duplicated().mean() > 0.25
+    repeats = np.mean(np.diff(np.sort(clock.times)) == 0) > 0.25 if len(frame) > 1 else False
     for column in named:
         count = frame[column].nunique()
         if repeats or (count <= len(frame) / 2 and (count > 1 or len(rest) == 2)):

@@ -11,6 +11,8 @@ from sensors.errors import InputError
 from sensors.sources.reading import reading
 from sensors.sources.recording import listed, plain
 
+ID = "id$|sensor|mote|node|name"
+
 
 def read_positions(path: str | Path, names: list[str]) -> Floats:
     """The (x, y) of each named sensor, from a table of (id, x, y), or of (x, y) in the sensors' order."""
@@ -27,7 +29,12 @@ def read_positions(path: str | Path, names: list[str]) -> Floats:
             if re.fullmatch(rf"(pos\w*?)?{axis}(m|pos|[\W_].*)?", titles[c])
         ]
         if len(axes) != 2:
-            if len(titles) not in (2, 3) or any(re.match("lat|lon", title) for title in titles.values()):
+            last = list(titles.values())[-2:]
+            if (
+                axes
+                or len(titles) not in (2, 3)
+                or any(re.search(f"^lat|^lon|{ID}", title) for title in last)
+            ):
                 raise InputError("expected the columns (id, x, y) or (x, y), in metres")
             axes = list(titles)[-2:]
         points = np.column_stack([table.numbers(column) for column in axes])
@@ -39,7 +46,7 @@ def read_positions(path: str | Path, names: list[str]) -> Floats:
             if len(points) != len(names):
                 raise InputError(f"has {len(points)} positions for {len(names)} sensors; add a column of ids")
             return points
-        column = max(others, key=lambda c: bool(re.search("id$|sensor|mote|node|name", titles[c])))
+        column = max(others, key=lambda c: bool(re.search(ID, titles[c])))
         ids = [str(cell).strip().removesuffix(".0") for cell in table.frame[column]]
         return points[_rows_of(names, ids)]
 

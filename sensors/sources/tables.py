@@ -45,7 +45,7 @@ class Table:
         cells = self.frame[column]
         if cells.dtype.kind != "O":
             return False
-        return {_kind(str(cell).strip()) for cell in cells.unique()} - {"gap"} == {"text"}
+        return {_kind(cell.strip()) for cell in cells.dropna().astype(str).unique()} - {"gap"} == {"text"}
 
     def numbers(self, column: int) -> Floats:
         cells = self.frame[column]
@@ -57,11 +57,11 @@ class Table:
             cells = pd.to_numeric(text.astype(str), errors="coerce")
             bad = cells.isna() & text.notna() & ~text.astype(str).str.lower().isin(GAPS)
             if bad.any():
-                fix = f"write it like -1234{self.decimal}5, with no unit or grouping, or leave it empty"
+                fix = f"write it like -1234{self.decimal}5, with no unit or grouping, or leave it out"
                 raise self.refusal(column, bad, f"is not a plain number; {fix}")
         values: Floats = cells.to_numpy(dtype=np.float64, na_value=np.nan)
         if np.isinf(values).any():
-            raise self.refusal(column, np.isinf(values), "is infinite; leave the cell empty to mark a gap")
+            raise self.refusal(column, np.isinf(values), "is infinite; correct it or leave it out")
         return values
 
 
