@@ -1,21 +1,23 @@
-"""Basis pursuit, by SPGL1.
+"""Basis pursuit: the least |z|_1 with |y - A x|^2 <= m * noise variance, where z is x times A's column norms.
 
-It minimises |z|_1, where z is x times the norms of A's columns, subject to |y - A x|^2 <= m * noise variance.
+That is the LASSO at the penalty whose residual is just so large. While the support stays the same, the
+squared residual is linear in the squared penalty, so the secant method finds it in a few solves. With no
+noise the penalty falls until the residual is negligible.
 """
 
-import logging
+import warnings
 
 import numpy as np
-from scipy.sparse.linalg import LinearOperator
-from spgl1 import spgl1
-from spgl1.spgl1 import EXIT_ITERATIONS, EXIT_LINE_ERROR
 
+from fusion.decoders.blocks import GAP, ROUGH, STRIDE, Blocks
 from fusion.decoders.systems import Solution, System, separately
 from fusion.decoders.task import Decoded, Task
+from sensors.arrays import Floats
 
-ROUNDS = 10_000
-
-logging.getLogger("spgl1").addHandler(logging.NullHandler())  # it warns of line searches that it then repairs
+LEAST = 1e-5  # the penalty that stands for zero, as a share of the one that leaves only zeros
+CLOSE = 2e-3  # the relative error in the squared residual at which to stop
+SOLVES = 30
+STALLED = 600  # sweeps in one solve
 
 
 def decode(task: Task) -> Decoded:
@@ -24,16 +26,35 @@ def decode(task: Task) -> Decoded:
 
 def _solve(task: Task, system: System) -> Solution:
     allowed = len(system.y) * float(task.statistics().noise[system.sensor])
-    if allowed >= system.energy:
+    blocks = Blocks([system])
+    largest = blocks.largest
+    if allowed >= system.energy or not largest:
         return Solution(np.zeros(task.n), True, 0)
-    operator = LinearOperator(
-        system.matrix.shape,
-        matvec=lambda amplitudes: system.matrix @ (amplitudes * system.inverse_norms),
-        rmatvec=system.correlate,
-        dtype=np.float64,
-    )
-    unit = (system.energy / len(system.y)) ** 0.5  # its tolerances are absolute
-    amplitudes, _, _, report = spgl1(operator, system.y / unit, sigma=allowed**0.5 / unit, iter_lim=ROUNDS)
-    return Solution(
-        amplitudes * unit, report["stat"] not in (EXIT_ITERATIONS, EXIT_LINE_ERROR), report["niters"]
-    )
+    share, left, slope, near = 1.0, system.energy, system.energy, False
+    for _ in range(SOLVES):
+        aim = np.sqrt(max(share**2 + (allowed - left) / slope, 0))
+        before, share = (share, left), max(np.clip(aim, share / STRIDE, share * STRIDE), LEAST)
+        near = near or share == LEAST or abs(left - allowed) < 0.2 * allowed
+        if not blocks.solve(share * largest, GAP if near else ROUGH, STALLED):
+            break
+        left = float(blocks.residual @ blocks.residual)
+        if near and (abs(left - allowed) <= CLOSE * allowed or (share == LEAST and left > allowed)):
+            return Solution(blocks.amplitudes[:, 0], True, blocks.sweeps)
+        rise, run = left - before[1], share**2 - before[0] ** 2
+        slope = rise / run if rise * run > 0 else left / share**2
+    return _homotopy(blocks.atoms.T, system.y, allowed, largest)
+
+
+def _homotopy(atoms: Floats, y: Floats, allowed: float, largest: float) -> Solution:
+    """Follow the LASSO's exact path, for supports so near the number of measurements that descent stalls."""
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.linear_model import lars_path
+
+    unit = largest / len(y) / 100  # its tolerances are absolute; the path now starts at 100
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # the status says so
+        penalties, _, path = lars_path(atoms, y / unit, method="lasso", max_iter=10 * min(atoms.shape) + 100)
+    penalties, path = penalties[::-1], path[:, ::-1] * unit
+    squares = np.square(y[:, None] - atoms @ path).sum(axis=0)
+    penalty = np.sqrt(np.interp(allowed, squares, np.square(penalties)))
+    amplitudes = np.array([np.interp(penalty, penalties, entry) for entry in path])
+    return Solution(amplitudes, bool(squares[0] <= allowed or penalties[0] <= 100 * LEAST), len(penalties))

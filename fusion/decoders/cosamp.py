@@ -5,4 +5,4 @@ from fusion.decoders.task import Decoded, Task
 
 
 def decode(task: Task) -> Decoded:
-    return prune(task, widening=2, refit=False)
+    return prune(task, widening=2, widest=0.5, refit=False)

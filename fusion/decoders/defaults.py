@@ -15,6 +15,7 @@ from sensors.errors import InputError
 
 REACH = 0.6  # non-zeros to a measurement beyond which one sensor cannot hope to find them all
 AFFORDABLE = 0.2  # and how many to a measurement it then looks for
+MISSED = 3e-3  # the share of the entries out of reach that a penalty treats as noise
 LEAST_PENALTY = 1e-4  # as a share of the penalty that leaves only zeros
 
 
@@ -25,6 +26,7 @@ class Outlook:
     probabilities: Floats  # (n,)
     variances: Floats  # (n,): of a non-zero amplitude of a unit column
     noise: float
+    complete: bool  # whether it can hope to find every non-zero
 
     @property
     def count(self) -> float:
@@ -40,7 +42,9 @@ def outlook(task: Task, system: System, reach: float = REACH) -> Outlook:
     seen = variances * power[:, None]
     weights = prior.weights * (seen > 0)
     found, kept = weights, weights
-    if sizes @ weights.sum(axis=1) > reach * m and m < task.n:
+    expected = float(sizes @ weights.sum(axis=1))
+    complete = m >= task.n or expected <= reach * m
+    if not complete:
         # Keep the entries above the level that the affordable number of them exceed.
         log_seen = np.log(np.where(seen > 0, seen, seen.max()))
 
@@ -49,12 +53,15 @@ def outlook(task: Task, system: System, reach: float = REACH) -> Outlook:
             return shares
 
         bracket = log_seen.min() - 50, log_seen.max() + 10
-        level = brentq(lambda level: sizes @ above(level, 1).sum(axis=1) - AFFORDABLE * m, *bracket)
+        affordable = min(AFFORDABLE * m, expected / 2)
+        level = brentq(lambda level: sizes @ above(level, 1).sum(axis=1) - affordable, *bracket)
         found, kept = above(level, 1), above(level, 3)  # three degrees give the share of the energy
         noise += float(sizes @ ((weights - kept) * seen).sum(axis=1)) / m
     probabilities = np.minimum(found.sum(axis=1), 1)
     slab = (kept * variances).sum(axis=1) / np.where(probabilities > 0, probabilities, 1)
-    return Outlook(np.repeat(probabilities, sizes), np.repeat(slab, sizes) * system.squared_norms, noise)
+    return Outlook(
+        np.repeat(probabilities, sizes), np.repeat(slab, sizes) * system.squared_norms, noise, complete
+    )
 
 
 def check_nonzeros(task: Task, measurements: int) -> None:
@@ -67,16 +74,21 @@ def check_nonzeros(task: Task, measurements: int) -> None:
 
 def default_nonzeros(task: Task, system: System) -> int:
     """The expected number and a margin, since a missed non-zero costs far more than a spare one."""
-    expected, m = outlook(task, system).count, len(system.y)
-    most = task.n if m >= task.n else max(expected, 0.4 * m)
-    return int(np.ceil(min(expected + 2.5 * np.sqrt(expected), most)))
+    seen, m = outlook(task, system), len(system.y)
+    most = task.n if m >= task.n else max(seen.count, 0.4 * m)
+    return int(np.ceil(min(seen.count + 2.5 * np.sqrt(seen.count) * seen.complete, most)))
 
 
 def default_penalty(task: Task, systems: Sequence[System], largest: float) -> float:
     """The minimax threshold at the noise's level. `largest` is the least penalty that gives only zeros."""
+    if not largest:
+        return 0.0
     statistics = task.statistics()
     sparsity = float(statistics.prior.sparsity @ statistics.prior.shares)
     rate = max(len(system.y) for system in systems) / task.n
-    threshold = minimax(min(sparsity, rate / 2, 0.5), len(systems))[1]
+    risk, threshold = minimax(min(sparsity, rate / 2, 0.5), len(systems))
     noise = np.mean([statistics.noise[system.sensor] for system in systems])
+    if risk > rate:  # recovery cannot be exact, so a tiny penalty would only be slow
+        heard = [system for system in systems if system.energy]
+        noise = max(noise, MISSED * np.mean([outlook(task, system, reach=0).noise for system in heard]))
     return max(threshold * float(np.sqrt(noise)), LEAST_PENALTY * largest)

@@ -75,7 +75,7 @@ class _Fit:
         self.basis[k] = atom / distance**0.5
         self.along[k] = self.basis[k] @ self.residual
         self.residual -= self.along[k] * self.basis[k]
-        left = self.residual @ self.residual
+        left = float(self.residual @ self.residual)
         self.unexplained = k + 1 < self.most and left > self.noise * (len(atom) - k - 1)
 
     def amplitudes(self) -> Floats:

@@ -71,8 +71,7 @@ class Search:
             remove(self.factor, places[reach.argmin()])
 
     def _gram(self, columns: Ints) -> Floats:
-        system = self.system
-        return system.correlate((system.matrix.take(columns, axis=1) * system.inverse_norms[columns]).T)
+        return self.system.correlate(self.system.columns(columns).T)
 
 
 @kernel

@@ -5,4 +5,4 @@ from fusion.decoders.task import Decoded, Task
 
 
 def decode(task: Task) -> Decoded:
-    return prune(task, widening=1, refit=True)
+    return prune(task, widening=1, widest=0.8, refit=True)

@@ -44,14 +44,13 @@ class System:
         correlations: Floats = (residual @ self.matrix) * self.inverse_norms
         return correlations
 
-    def atoms(self) -> Floats:
-        """A copy of U with one column a row."""
-        atoms: Floats = np.multiply(self.matrix.T, self.inverse_norms[:, None], order="C")
-        return atoms
+    def columns(self, which: Ints) -> Floats:
+        columns: Floats = self.matrix.take(which, axis=1) * self.inverse_norms[which]
+        return columns
 
     def fit(self, columns: Ints) -> tuple[Floats, Floats]:
         """Least squares on these columns of U: the amplitudes and the residual."""
-        chosen = self.matrix.take(columns, axis=1) * self.inverse_norms[columns]
+        chosen = self.columns(columns)
         gram = chosen.T @ chosen
         gram[np.diag_indices_from(gram)] += DEPENDENT  # so that equal columns share their amplitude
         amplitudes = cho_solve(cho_factor(gram, check_finite=False), self.y @ chosen, check_finite=False)
