@@ -1,6 +1,7 @@
 """Learn a dictionary from samples."""
 
 import zipfile
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -9,14 +10,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fusion.dictionaries.coding import pursue, unit_rows
-from fusion.dictionaries.loop import DEFAULT_METHOD, learn, random_atoms, sampled_atoms
+from fusion.dictionaries.loop import DEFAULT_ITERATIONS, DEFAULT_METHOD, learn, random_atoms, warm_start
 from fusion.dictionaries.patterns import Pattern
 from fusion.dictionaries.updates import METHODS
 from sensors.arrays import Floats, finite_array
 from sensors.errors import InputError
 
 FORMAT = 1
-MOST_ATOMS = 8192
+MOST_ATOMS = MOST_LENGTH = 8192
 MOST_ENTRIES = 2**28  # in the codes, and in the samples' Gram matrices: 2 GiB each
 
 
@@ -54,11 +55,13 @@ class LearnedDictionary:
                     raise ValueError(f"its format is {stored['format']}, and this csnet reads {FORMAT}")
                 *names, method, nonzeros = (field.name for field in fields(cls))
                 dictionary, codes, errors, conditions = (finite_array(stored[name], name) for name in names)
-                if dictionary.ndim != 2 or not np.allclose(np.linalg.norm(dictionary, axis=1), 1):
+                if dictionary.ndim != 2 or max(dictionary.shape) > MOST_ATOMS:
+                    raise ValueError(f"its dictionary has shape {dictionary.shape}")
+                if not np.allclose(np.linalg.norm(dictionary, axis=1), 1):
                     raise ValueError("its atoms are not rows of unit length")
                 count = whole(stored[nonzeros].item(), nonzeros, 1, min(dictionary.shape))
                 return cls(dictionary, codes, errors, conditions, str(stored[method]), count)
-        except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
+        except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error) as error:
             raise InputError(f"{path}: cannot be loaded as a dictionary: {error}") from None
 
 
@@ -75,11 +78,11 @@ def learn_dictionary(
 ) -> LearnedDictionary:
     """Find unit-norm atoms such that each row of `samples` is close to a combination of `nonzeros` of them.
 
-    method: "mod", "ksvd" (the default), "simco", "regularized-simco" (the default with a pattern) or
+    method: "mod" (the default), "ksvd", "simco", "regularized-simco" (the default with a pattern) or
         "smoothed-simco".
     pattern: (samples, atoms), non-zero where a sample uses an atom, if that is known.
-    iterations: the most that are run; 20, or 1000 with a pattern.
-    start: (atoms, length); by default some of the samples, or random directions with a pattern.
+    iterations: the most that are run; 10, or 1000 with a pattern.
+    start: (atoms, length); by default a rough fit to small batches, or random directions with a pattern.
     progress: called with the iterations done and their limit.
     """
     rows, scale = _scaled(samples)
@@ -91,12 +94,16 @@ def learn_dictionary(
     method = method or ("regularized-simco" if known else DEFAULT_METHOD)
     if method not in METHODS:
         raise InputError(f"method: {method!r} is not one of {', '.join(METHODS)}")
-    limit = (1000 if known else 20) if iterations is None else whole(iterations, "iterations", 0)
+    limit = (
+        (1000 if known else DEFAULT_ITERATIONS) if iterations is None else whole(iterations, "iterations", 0)
+    )
     random = np.random.default_rng(np.random.SeedSequence(whole(seed, "seed", 0)).spawn(1)[0])
     if start is not None:
         first = _start(start, (atoms, rows.shape[1]))
     else:
-        first = random_atoms(atoms, rows.shape[1], random) if known else sampled_atoms(rows, atoms, random)
+        first = (
+            random_atoms(atoms, rows.shape[1], random) if known else warm_start(rows, atoms, nonzeros, random)
+        )
 
     errors, conditions = [], []
     for done, coding in enumerate(learn(rows, first, known or nonzeros, method, limit, random)):
@@ -124,6 +131,8 @@ def _scaled(samples: ArrayLike) -> tuple[Floats, float]:
     rows = finite_array(samples, "samples", 2)
     if not rows.size:
         raise InputError("samples: there are none")
+    if rows.shape[1] > MOST_LENGTH:
+        raise InputError(f"samples: one a row, at most {MOST_LENGTH} long, got shape {rows.shape}")
     peak = float(np.abs(rows).max())
     scale = peak * float(np.sqrt(np.square(rows / peak).mean())) if peak else 1.0
     return rows / scale, scale

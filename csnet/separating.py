@@ -8,16 +8,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from csnet.learning import whole
-from fusion.separation.patches import cosine_atoms
 from fusion.separation.scores import SeparationScore, score
-from fusion.separation.sparse import denoise, patch_size, refine
+from fusion.separation.sparse import denoise, detail, refine
 from fusion.separation.start import estimate_noise, independent_mixing
 from sensors.arrays import Floats, finite_array
 from sensors.errors import InputError
 
 METHODS = ("sparse", "fastica", "denoised-fastica")
 FEWEST_SAMPLES, MOST_SAMPLES, MOST_MIXTURES = 16, 2**23, 4096
-ABSENT = 1e-13  # the share of the strongest direction's variance below which a direction holds no source
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +33,7 @@ def separate(
     noise: float | None = None,
     method: str = "sparse",
     seed: int = 0,
-    rounds: int = 50,
+    rounds: int = 20,
     weight: float = 0.3,
     progress: Callable[[int, int], object] | None = None,
 ) -> Separation:
@@ -66,15 +64,13 @@ def separate(
     flat = observed.reshape(len(observed), -1) / scale
     means = flat.mean(axis=1, keepdims=True)
     flat -= means
-    variances = np.linalg.eigvalsh(flat @ flat.T / flat.shape[1])
-    if (rank := (variances > ABSENT * max(variances[-1], ABSENT)).sum()) < count:
-        raise InputError(f"sources: {count} are wanted, but the mixtures vary in only {rank} directions")
     centred = flat.reshape(observed.shape)
     level = estimate_noise(centred, count) if noise is None else noise / scale
 
-    mixing, dictionary = independent_mixing(centred, count, random), cosine_atoms(patch_size(shape))
+    evidence = detail(centred, random) if method == "sparse" else centred
+    mixing, dictionary = independent_mixing(evidence, count, random), None
     if method == "sparse":
-        for done, state in enumerate(islice(refine(centred, mixing, level, weight, random), rounds), start=1):
+        for done, state in enumerate(islice(refine(evidence, mixing, level, weight), rounds), start=1):
             mixing, dictionary = state
             if progress:
                 progress(done, rounds)

@@ -5,13 +5,13 @@ from collections import deque
 import numpy as np
 
 from fusion.dictionaries.coding import pursue, unit_rows
-from fusion.dictionaries.loop import DEFAULT_METHOD, learn, sampled_atoms
+from fusion.dictionaries.loop import DEFAULT_ITERATIONS, DEFAULT_METHOD, learn, warm_start
 from sensors.arrays import Floats, Ints, finite_array
 from sensors.errors import InputError
 
 BANDS = 10
 WEAK = 0.3  # a direction with a smaller singular value would need large coefficients, so it gets an atom
-MOST_WINDOWS, ITERATIONS = 4000, 15
+MOST_WINDOWS = 4000
 
 
 class DictionaryBasis:
@@ -20,6 +20,8 @@ class DictionaryBasis:
     `atoms` is (count, length). Directions that they hardly span are added as orthonormal atoms, so there are
     `edges[-1]` coefficients. They are ordered by their energy on the `training` windows, if there are any.
     """
+
+    orthonormal = False
 
     def __init__(self, atoms: Floats, training: Floats | None = None, nonzeros: int | None = None) -> None:
         atoms = finite_array(atoms, "dictionary", 2)
@@ -47,15 +49,20 @@ class DictionaryBasis:
         samples: Floats = coefficients @ self.atoms
         return samples
 
+    def correlate(self, samples: Floats) -> Floats:
+        overlaps: Floats = samples @ self.atoms.T
+        return overlaps
+
 
 def learn_basis(windows: Floats, atoms: int | None = None, seed: int = 0) -> Floats:
     """Atoms, (count, length), for zero-mean windows that may overlap."""
     random = np.random.default_rng(seed)
     windows = finite_array(windows, "training windows", 2)
     windows = windows[random.permutation(len(windows))[:MOST_WINDOWS]] / (np.abs(windows).max() or 1.0)
-    length = windows.shape[1]
-    start = sampled_atoms(windows, atoms or length, random)
-    steps = learn(windows, start, min(_nonzeros(length), len(start)), DEFAULT_METHOD, ITERATIONS, random)
+    count = atoms or windows.shape[1]
+    nonzeros = min(_nonzeros(windows.shape[1]), count)
+    start = warm_start(windows, count, nonzeros, random)
+    steps = learn(windows, start, nonzeros, DEFAULT_METHOD, DEFAULT_ITERATIONS, random)
     return deque(steps, maxlen=1)[0].dictionary
 
 

@@ -11,6 +11,8 @@ from sensors.compiled import in_threads, kernel, serial_blas
 
 BATCH = 256  # samples whose correlations with every atom stay in the cache
 NEGLIGIBLE = 1e-12  # a share of a sample's energy, or of an atom's, that is rounding
+INDEX = 2**16 - 1
+MAGNITUDE = 2**63 - 1 - INDEX
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,14 +80,15 @@ def _pursue(
 ) -> None:
     """Gram-Schmidt on the chosen atoms, carried out on their correlations with all atoms."""
     atoms, nonzeros = len(gram), slots.shape[1]
-    directions = np.empty((nonzeros, atoms))
+    directions, bits = np.empty((nonzeros, atoms)), correlations.view(np.int64)
     for i in range(len(slots)):
         correlation, left, count = correlations[i], energies[i], 0
         while count < nonzeros and left > tolerance:
-            best, largest = 0, 0.0
+            # Magnitudes sort as their bits do, and with the index in the last bits the search vectorises.
+            key = 0
             for atom in range(atoms):
-                if abs(correlation[atom]) > largest:
-                    best, largest = atom, abs(correlation[atom])
+                key = max(key, (bits[i, atom] & MAGNITUDE) | atom)
+            best = key & INDEX
             direction = directions[count]
             for atom in range(atoms):
                 direction[atom] = gram[best, atom]
@@ -93,7 +96,7 @@ def _pursue(
                 overlap = directions[earlier, best]
                 for atom in range(atoms):
                     direction[atom] -= overlap * directions[earlier, atom]
-            if direction[best] <= NEGLIGIBLE or largest**2 <= NEGLIGIBLE**2 * energies[i]:
+            if direction[best] <= NEGLIGIBLE or correlation[best] ** 2 <= NEGLIGIBLE**2 * energies[i]:
                 break
             scale = 1 / np.sqrt(direction[best])
             along = correlation[best] * scale

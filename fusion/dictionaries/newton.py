@@ -7,15 +7,14 @@ from fusion.dictionaries.objective import Point
 from sensors.arrays import Floats
 
 INNER_STEPS = 50
-BACKTRACKS, SHRINK, SUFFICIENT = 40, 0.5, 1e-6
-LONGEST_TURN = 1.0  # radians; the quadratic model says nothing about the far side of a sphere
+BACKTRACKS, SHRINK, SUFFICIENT = 100, 0.8, 1e-6
 
 
 def newton_step(point: Point) -> Floats:
     """A dictionary of lower cost, or the same one if there is none along Newton's direction."""
     direction = _direction(point)
     slope = float(np.vdot(point.gradient, direction))
-    step = LONGEST_TURN / max(np.sqrt(dots(direction, direction).max()), LONGEST_TURN)
+    step = 1.0  # not capped: long steps carry atoms past singular dictionaries
     for _ in range(BACKTRACKS):
         trial = turn(point.dictionary, step * direction)
         if Point(point.objective, trial).cost <= point.cost + SUFFICIENT * step * slope:

@@ -16,8 +16,9 @@ from sensors.arrays import Floats
 PATCH = {1: 256, 2: 8}  # the side of a patch, for signals and for pictures
 TILE = {1: 2048, 2: 32}  # and of the pieces that stand in for a large input
 MOST_SAMPLES = 2**16
-MARGIN = 1.15  # coding stops at this many noise deviations
-FLOOR = 0.15  # of the sources' deviation: with less left out, T follows S and the mixing matrix never moves
+# Coding stops at so many noise deviations. Noise that stays in T would bias the mixing matrix.
+MARGIN, LEARNING_MARGIN = 1.15, 1.5
+FLOOR = 0.15  # of a source's deviation: with less left out, T follows S and the mixing matrix never moves
 DAMPING = 0.1
 ALTERNATIONS = 20
 
@@ -26,26 +27,35 @@ def patch_size(shape: Sequence[int]) -> list[int]:
     return [min(PATCH[len(shape)], side) for side in shape]
 
 
-def refine(
-    mixtures: Floats, mixing: Floats, noise: float, weight: float, random: np.random.Generator
-) -> Iterator[tuple[Floats, Floats]]:
-    """The mixing matrix and the dictionary after each round, without end. Mixtures have zero mean."""
-    size, tiles = patch_size(mixtures.shape[1:]), _excerpt(mixtures, random)
-    patches = Patches(tiles.shape[1:], [1, *size], [1, *(max(side // 2, 1) for side in size)])
-    observed, dictionary = tiles.reshape(len(tiles), -1), cosine_atoms(size)
-    sources = np.linalg.pinv(mixing) @ observed
-    level = max(noise, FLOOR * float(np.sqrt(np.square(observed).sum(axis=0).mean() / len(sources))))
+def detail(mixtures: Floats, random: np.random.Generator) -> Floats:
+    """What the mixing matrix is learned from: (mixtures, tiles, *tile), without the patches' means.
+
+    The slow parts of real sources are neither sparse nor, over one recording, independent.
+    """
+    tiles = _excerpt(mixtures, random)
+    patches = _half_overlapping(tiles)
+    return patches.join(patches.cut(tiles.reshape(len(tiles), -1))[0]).reshape(tiles.shape)
+
+
+def refine(tiles: Floats, mixing: Floats, noise: float, weight: float) -> Iterator[tuple[Floats, Floats]]:
+    """The mixing matrix and the dictionary after each round on the `detail`, without end."""
+    patches, observed = _half_overlapping(tiles), tiles.reshape(len(tiles), -1)
+    dictionary = cosine_atoms(patch_size(tiles.shape[2:]))
     while True:
-        cut, means = patches.cut(sources)
-        coding = pursue(cut, dictionary, _nonzeros(cut), cut.shape[1] * (MARGIN * level) ** 2)
+        unmixing = np.linalg.pinv(mixing)
+        sources = unmixing @ observed
+        levels = np.maximum(noise * np.linalg.norm(unmixing, axis=1), FLOOR * sources.std(axis=1))[:, None]
+        cut, _ = patches.cut(sources / levels)
+        coding = pursue(cut, dictionary, _nonzeros(cut), cut.shape[1] * LEARNING_MARGIN**2)
         dictionary = mod(coding, DAMPING)
-        mixing, sources = _remix(observed, patches.join(coding.approximation() + means), mixing, weight)
+        mixing = _remix(observed, levels * patches.join(coding.approximation()), mixing, weight)
         yield mixing, dictionary
 
 
-def denoise(sources: Floats, noises: Floats, dictionary: Floats) -> Floats:
-    """Keep of each patch only the atoms that stand out of its source's noise."""
+def denoise(sources: Floats, noises: Floats, learned: Floats | None) -> Floats:
+    """Keep of each patch only the cosines and learned atoms that stand out of its source's noise."""
     size = patch_size(sources.shape[1:])
+    dictionary = cosine_atoms(size) if learned is None else np.concatenate([cosine_atoms(size), learned])
     patches = Patches(sources.shape[1:], size, [max(side // 4, 1) for side in size])
     cleaned = []
     for source, noise in zip(sources, noises, strict=True):
@@ -63,6 +73,11 @@ def _nonzeros(patches: Floats) -> int:
     return max(int(patches.shape[1]) // 4, 1)
 
 
+def _half_overlapping(tiles: Floats) -> Patches:
+    size = patch_size(tiles.shape[2:])
+    return Patches(tiles.shape[1:], [1, *size], [1, *(max(side // 2, 1) for side in size)])
+
+
 def _excerpt(mixtures: Floats, random: np.random.Generator) -> Floats:
     """(mixtures, tiles, *tile): all of a small input, and random tiles of a large one."""
     shape = mixtures.shape[1:]
@@ -74,18 +89,14 @@ def _excerpt(mixtures: Floats, random: np.random.Generator) -> Floats:
     return mixtures.reshape(len(mixtures), -1)[:, index[chosen]].reshape(len(mixtures), -1, *tile)
 
 
-def _remix(observed: Floats, target: Floats, mixing: Floats, weight: float) -> tuple[Floats, Floats]:
+def _remix(observed: Floats, target: Floats, mixing: Floats, weight: float) -> Floats:
     """Alternate between S and A. S is linear in Z and T, so their small Gram matrix is all that it takes."""
     stacked, identity = np.concatenate([observed, target]), np.eye(len(target))
     gram = stacked @ stacked.T
-
-    def estimator(mixing: Floats) -> Floats:
-        return np.linalg.solve(
+    for _ in range(ALTERNATIONS):
+        estimator = np.linalg.solve(
             weight * mixing.T @ mixing + identity, np.hstack([weight * mixing.T, identity])
         )
-
-    for _ in range(ALTERNATIONS):
-        rows = estimator(mixing)
-        cross = rows @ gram
-        mixing = unit_rows(np.linalg.solve(cross @ rows.T, cross[:, : len(observed)])).T
-    return mixing, estimator(mixing) @ stacked
+        cross = estimator @ gram
+        mixing = unit_rows(np.linalg.solve(cross @ estimator.T, cross[:, : len(observed)])).T
+    return mixing

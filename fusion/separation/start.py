@@ -9,8 +9,10 @@ from fusion.dictionaries.coding import unit_rows
 from fusion.separation.patches import Patches
 from fusion.separation.sparse import patch_size
 from sensors.arrays import Floats
+from sensors.errors import InputError
 
 QUIET = 0.1  # the share of frequencies that is taken to hold noise alone
+ABSENT = 1e-13  # the share of the strongest direction's variance below which a direction holds no source
 
 
 def estimate_noise(mixtures: Floats, sources: int) -> float:
@@ -29,15 +31,17 @@ def estimate_noise(mixtures: Floats, sources: int) -> float:
 
 
 def independent_mixing(mixtures: Floats, sources: int, random: np.random.Generator) -> Floats:
-    """FastICA's mixing matrix, with unit columns."""
+    """FastICA's mixing matrix, with unit columns, from zero-mean mixtures of magnitude about one."""
     from sklearn.decomposition import FastICA
     from sklearn.exceptions import ConvergenceWarning
 
     flat = mixtures.reshape(len(mixtures), -1)
     # Whitened here, because scikit-learn divides by the zero variances of noiseless spare mixtures.
     variances, directions = np.linalg.eigh(flat @ flat.T / flat.shape[1])
+    if (rank := (variances > ABSENT * max(variances[-1], ABSENT)).sum()) < sources:
+        raise InputError(f"sources: {sources} are wanted, but the mixtures vary in only {rank} directions")
     colouring = directions[:, -sources:] * np.sqrt(variances[-sources:])
-    ica = FastICA(whiten=False, w_init=random.standard_normal((sources, sources)))
+    ica = FastICA(whiten=False, tol=1e-8, w_init=random.standard_normal((sources, sources)))
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # it is only a start
         ica.fit(flat.T @ np.linalg.pinv(colouring).T)
     return unit_rows((colouring @ ica.mixing_).T).T
