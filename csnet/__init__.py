@@ -24,22 +24,28 @@ _HOMES = {
     "InputError": "sensors.errors",
     "Plan": "csnet.planning.plans",
     "Problem": "csnet.planning.problem",
-    "Reconstruction": "csnet.reconstruction",
+    "Reconstruction": "fusion.central",
     "Result": "csnet.simulation.results",
     "Scenario": "csnet.scenario.schema",
+    "Experiment": "csnet.experiments.outcomes",
+    "Observation": "csnet.planning.problem",
+    "WorkerLost": "sensors.errors",
+    "compare": "csnet.experiments.grids",
+    "lifetime": "csnet.experiments.lifetimes",
+    "sweep": "csnet.experiments.grids",
     "load": "csnet.output.storage",
     "plan": "csnet.running",
     "reconstruct": "csnet.reconstruction",
     "run": "csnet.running",
     "session": "csnet.runtime.sessions",
 }
-_MODULES = ("plots", "theory")
+_MODULES = {"plots": "csnet.plots", "policies": "csnet.planning.policies", "theory": "csnet.theory"}
 __all__ = [*_HOMES, *_MODULES]
 
 
 def __getattr__(name: str) -> Any:
     if name in _MODULES:
-        return import_module(f"csnet.{name}")
+        return import_module(_MODULES[name])
     if name in _HOMES:
         return getattr(import_module(_HOMES[name]), name)
     raise AttributeError(f"module 'csnet' has no attribute {name!r}")

@@ -6,16 +6,19 @@ from typing import Literal, get_args
 
 from fusion.beliefs import Combiner
 from fusion.schedules import Schedule
+from sensors.arrays import Floats
 from sensors.messages import Belief, Evidence
 
 Status = Literal["converged", "max-rounds", "diverged", "degraded"]
 Exchange = Callable[[Belief | None], Sequence[Evidence]]  # gives the latest evidence of every group
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Ending:
     status: Status
     rounds: int
+    weights: Floats | None = None  # the prior's, as fusion has learned them
+    support: Floats | None = None  # (n,): the last belief that each position is non-zero
 
 
 def worst(statuses: Iterable[Status]) -> Status:
@@ -29,8 +32,8 @@ def fuse(exchange: Exchange, combiner: Combiner, schedule: Schedule, max_rounds:
         values, gains = combiner.combine(evidence.values, evidence.gains)
         evidence = _total(exchange(Belief(round, values, gains, schedule.solo(evidence.lead_noise))))
         if not evidence.moving:
-            return Ending("converged", round)
-    return Ending("max-rounds", max_rounds)
+            return Ending("converged", round, *combiner.knowledge())
+    return Ending("max-rounds", max_rounds, *combiner.knowledge())
 
 
 def _total(groups: Sequence[Evidence]) -> Evidence:

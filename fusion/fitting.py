@@ -32,6 +32,19 @@ def fit_prior(coefficients: Floats, edges: Ints) -> GaussianMixture:
     return GaussianMixture(edges, weights, variances, factors)
 
 
+def generic_prior(edges: Ints, sensors: int, dimensions: int, energy: float) -> GaussianMixture:
+    """Where learning starts for a real signal of which nothing is known: its power falls as 1 / frequency^2."""
+    level = ((edges[:-1] + edges[1:]) / 2 + 2.0**dimensions) ** (-2 / dimensions)
+    weights = np.tile([0.6, 0.3, 0.1], (len(level), 1))
+    total = np.outer(level, [0.1, 1.0, 6.4]) * energy * edges[-1] / (level @ np.diff(edges))
+    # One factor for what all sensors share, and a weak one along which they may come to differ.
+    loadings = np.column_stack([np.full(sensors, 0.8), 0.3 * np.linspace(-1, 1, sensors)])[:, : sensors - 1]
+    own = 1 - np.square(loadings).sum(axis=1)
+    return GaussianMixture(
+        edges, weights, own[:, None, None] * total, loadings[:, None, None] * np.sqrt(total)[..., None]
+    )
+
+
 def _scale_mixture(samples: Floats, rank: int) -> tuple[Floats, Floats, Floats, Floats]:
     """EM for samples that are N(0, scale * (diag(own) + loadings loadings')), with one of a few scales."""
     count, sensors = samples.shape

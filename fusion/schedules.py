@@ -31,4 +31,15 @@ class TypeTwo:
         return self.alone > 0
 
 
-SCHEDULES: dict[str, type[Schedule]] = {"type1": TypeOne, "type2": TypeTwo}
+class LeadFirst:
+    """The lead decodes alone until it is at rest; only then do the others start."""
+
+    def __init__(self) -> None:
+        self.alone = True
+
+    def solo(self, lead_noise: float) -> bool:
+        self.alone = self.alone and lead_noise > 0
+        return self.alone
+
+
+SCHEDULES: dict[str, type[Schedule]] = {"type1": TypeOne, "type2": TypeTwo, "sequential": LeadFirst}

@@ -11,9 +11,11 @@ from scenarios.script import Script, launch
 
 DECODERS = (
     "joint",
+    "sequential",
     "somp",
     "group-threshold",
     "group-lasso",
+    "individual",
     "adaptive-pursuit",
     "omp",
     "subspace-pursuit",
@@ -75,7 +77,7 @@ def main(script: Script) -> None:
                 "decoder": decoder,
                 "nmse_db": 10 * np.log10(ample["error"].sum() / ample["energy"].sum()),
                 "median_ms": 1e3 * ample["seconds"].median(),
-                "rate_needed": trials.rate_needed(decoder, halvings=script.pick(6, 2)),
+                "rate_needed": trials.rate_needed(decoder, halvings=script.pick(6, 1)),
             }
         )
     script.table("which_decoder", pd.DataFrame(rows))

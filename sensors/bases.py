@@ -1,5 +1,6 @@
 """Bases in which real signals are compressible, with their coefficients ordered by band."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Protocol
 
@@ -15,6 +16,7 @@ COARSEST = 8  # samples along the shortest side of a wavelet's coarsest band
 
 class Basis(Protocol):
     edges: Ints  # where the bands begin
+    orthonormal: bool
 
     def analyse(self, samples: Floats) -> Floats:
         """(signals, *shape) to (signals, n)."""
@@ -22,8 +24,21 @@ class Basis(Protocol):
     def synthesise(self, coefficients: Floats) -> Floats:
         """(signals, n) to (signals, *shape)."""
 
+    def correlate(self, samples: Floats) -> Floats:
+        """The adjoint of `synthesise`."""
 
-class Cosines:
+
+class Orthonormal(ABC):
+    orthonormal = True
+
+    @abstractmethod
+    def analyse(self, samples: Floats) -> Floats: ...
+
+    def correlate(self, samples: Floats) -> Floats:
+        return self.analyse(samples)
+
+
+class Cosines(Orthonormal):
     """The orthonormal DCT. The constant is a band of its own, and the others are half-octaves."""
 
     def __init__(self, shape: Sequence[int]) -> None:
@@ -45,7 +60,7 @@ class Cosines:
         return samples
 
 
-class Wavelets:
+class Wavelets(Orthonormal):
     """An orthogonal, periodic wavelet transform, with a band for each level and orientation."""
 
     def __init__(self, name: str, shape: Sequence[int]) -> None:

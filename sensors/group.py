@@ -1,33 +1,19 @@
 """A group of sensors, and their half of a round."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from sensors.arrays import Floats, Ints, Mask
 from sensors.compiled import kernel
 from sensors.denoisers.bayes import Bayes
-from sensors.denoisers.protocol import Denoiser
 from sensors.links.protocol import Link
 from sensors.messages import Belief, Evidence
+from sensors.method import Method
 from sensors.priors import GaussianMixture
-from sensors.steps.amp import AmpStep
 from sensors.steps.finishing import Finisher
-from sensors.steps.protocol import Acquisition, Step
+from sensors.steps.protocol import Acquisition
 
 BLOWN_UP = 1e3  # growth of the pseudo-data's variance at which a sensor has diverged
 EXACT = 1e-10  # squared relative change at which a noiseless estimate is at rest
-
-
-@dataclass(frozen=True)
-class Method:
-    """How the sensors iterate."""
-
-    damping: float = 0.85
-    finish: bool = True
-    tolerance: float = 1e-3  # a sensor is at rest once its squared change is this share of its own error
-    max_rounds: int = 500
-    target: float = 1e-4  # the NMSE at which the lead's solo rounds end
 
 
 class SensorGroup:
@@ -37,10 +23,14 @@ class SensorGroup:
         count = len(data.power)
         self.method, self.link, self.is_lead = method, link, is_lead
         self.lead = int(is_lead.argmax()) if is_lead.any() else None
-        self.floor = data.floor(prior.band_energy)
-        self.denoiser: Denoiser = Bayes(prior, data.cells)
-        self.step: Step = AmpStep(data, self.floor, method.damping)
-        self.finisher = Finisher(data, prior) if method.finish and prior.weights.shape[1] == 1 else None
+        if method.learn:  # start from the scale that the measurements show
+            prior = prior.scaled(data.mean_square / np.maximum(data.expected_square(prior), 1e-300))
+        self.first_prior, self.floor = prior, data.floor(prior)
+        self.denoiser = method.denoiser(prior, data.cells)
+        self.step = method.linear_step(data, prior, self.floor)
+        finishes = method.finish and method.pools and prior.weights.shape[1] == 1
+        self.finisher = Finisher(data, prior) if finishes else None
+        self.waiting = method.decoder == "sequential"  # for the lead to finish
         self.data, self.ceiling = data, BLOWN_UP * self.step.variance
 
         self.estimate, self.mean = np.zeros((2, count, data.operator.n))
@@ -54,6 +44,8 @@ class SensorGroup:
         if belief is None:
             round, active = 0, np.arange(len(self.running))
         else:
+            if self.waiting and not belief.solo:
+                self.waiting, self.running[self.is_lead], self.moving[self.is_lead] = False, False, False
             wanted = self.running & self.is_lead if belief.solo else self.running
             belief, active = self.link.receive(belief, wanted)
             round = belief.round
@@ -61,6 +53,11 @@ class SensorGroup:
         values, gains = self.link.send(self._evidence, active, round)
         moving = self.link.unfinished(self.moving)
         return Evidence(round, values, gains, len(active), moving, self._lead_noise())
+
+    @property
+    def prior(self) -> GaussianMixture:
+        """As the sensors have learned it, if they do."""
+        return self.denoiser.prior if isinstance(self.denoiser, Bayes) else self.first_prior
 
     def _update(self, belief: Belief, active: Ints) -> None:
         step = self.step
@@ -93,9 +90,15 @@ class SensorGroup:
             self.data.power[sensors] / np.maximum(variance, self.floor[sensors])[:, None]
         )
         self.step.variance[sensors] = 0.0
+        error = np.minimum(variance, 1e100) * np.count_nonzero(self.estimate[sensors], axis=1)
+        energy = np.square(self.estimate[sensors]).sum(axis=1)
+        self.expected_nmse[sensors] = np.where(
+            self.diverged[sensors], 1.0, error / np.maximum(error + energy, 1e-300)
+        )
 
     def _evidence(self, each: bool) -> tuple[Floats, Floats]:
-        return self.denoiser.evidence(self.step.pseudo, self.step.precision, each)
+        precision = self.step.precision * self.is_lead[:, None] if self.waiting else self.step.precision
+        return self.denoiser.evidence(self.step.pseudo, precision, each)
 
     def _lead_noise(self) -> float:
         lead = self.lead

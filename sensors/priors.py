@@ -3,12 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Protocol, runtime_checkable
+from zipfile import BadZipFile
 
 import numpy as np
 
 from sensors.arrays import Floats, Ints, finite_array
 from sensors.errors import InputError
+
+FORMAT = 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,12 +29,52 @@ class GaussianMixture:
     factors: Floats  # (sensors, bands, components, rank)
 
     def mixture(self, sensors: int, n: int) -> "GaussianMixture":
-        if (len(self.variances), self.n) != (sensors, n):
+        """Checked, and in the array types that the kernels take."""
+        edges = finite_array(self.edges, "prior edges", 1).astype(np.int64)
+        weights, variances, factors = (
+            np.array(finite_array(getattr(self, name), f"prior {name}", dimensions))
+            for name, dimensions in (("weights", 2), ("variances", 3), ("factors", 4))
+        )
+        if (
+            not factors.shape[:3] == variances.shape == (len(variances), len(edges) - 1, weights.shape[1])
+            or len(weights) != len(edges) - 1
+            or not weights.size
+        ):
+            raise InputError("the prior's arrays disagree in their numbers of sensors, bands or components")
+        if (len(variances), edges[-1]) != (sensors, n):
             raise InputError(
-                f"the prior is for {len(self.variances)} sensors of length {self.n}, "
-                f"not {sensors} of length {n}"
+                f"the prior is for {len(variances)} sensors of length {edges[-1]}, not {sensors} of length {n}"
             )
-        return self
+        if (
+            edges[0]
+            or (np.diff(edges) < 1).any()
+            or min(weights.min(), variances.min()) < 0
+            or weights.sum(axis=1).max() > 1 + 1e-9
+        ):
+            raise InputError(
+                "a prior needs edges that rise from 0, weights that add up to 1 at most, and nothing negative"
+            )
+        return GaussianMixture(edges, weights, variances, factors)
+
+    def save(self, path: str | Path) -> None:
+        np.savez(
+            path,
+            format=FORMAT,
+            edges=self.edges,
+            weights=self.weights,
+            variances=self.variances,
+            factors=self.factors,
+        )
+
+    @classmethod
+    def load(cls, path: str | Path) -> "GaussianMixture":
+        try:
+            with np.load(path) as file:
+                if file["format"] != FORMAT:
+                    raise ValueError(f"its format is {file['format']}, and this csnet reads format {FORMAT}")
+                return cls(file["edges"], file["weights"], file["variances"], file["factors"])
+        except (OSError, ValueError, KeyError, TypeError, EOFError, BadZipFile) as error:
+            raise InputError(f"{path}: cannot be read as a saved prior: {error}") from None
 
     @property
     def n(self) -> int:
@@ -66,6 +110,13 @@ class GaussianMixture:
 
     def of(self, sensors: Ints) -> "GaussianMixture":
         return replace(self, variances=self.variances[sensors], factors=self.factors[sensors])
+
+    def scaled(self, gains: Floats) -> "GaussianMixture":
+        """With each sensor's energy multiplied by its gain."""
+        gains = gains[:, None, None]
+        return replace(
+            self, variances=self.variances * gains, factors=self.factors * np.sqrt(gains)[..., None]
+        )
 
     def uncorrelated(self) -> "GaussianMixture":
         return replace(self, variances=self.total_variances, factors=self.factors[..., :0].copy())
@@ -134,6 +185,15 @@ class Cells:
     def sizes(self) -> Ints:
         return np.diff(self.edges)
 
-    def band_sums(self, values: Floats, axis: int = 0) -> Floats:
-        """Add up the cells of each band."""
-        return np.add.reduceat(values, np.flatnonzero(np.diff(self.band, prepend=-1)), axis=axis)
+    @cached_property
+    def firsts(self) -> Ints:
+        """The first cell of each band."""
+        return np.flatnonzero(np.diff(self.band, prepend=-1))
+
+    @cached_property
+    def band_edges(self) -> Ints:
+        return np.append(self.edges[self.firsts], self.edges[-1])
+
+    def band_sums(self, values: Floats) -> Floats:
+        """Add up the cells of each band, along the last axis."""
+        return np.add.reduceat(values, self.firsts, axis=-1)

@@ -12,6 +12,7 @@ class Purpose(IntEnum):
     MATRIX = 2
     NOISE = 3
     LINK = 4
+    BASELINE = 5
 
 
 @dataclass(frozen=True)

@@ -110,3 +110,13 @@ def test_the_posters_setting():
 
 def test_the_posters_nonnegative_setting():
     assert trials(300, {"published": PUBLISHED}, nonnegative=True)["support_match"].mean() >= 98.5
+
+
+@given(st.integers(0, 10**6), st.integers(1, 60), st.sampled_from([0.0, 1e-4, 1.0]), st.floats(0, 1))
+def test_nonnegative_estimates_whatever_the_signal(seed, m, noise, sparsity):
+    task, _ = draw((m,), 40, sparsity, noise, seed=seed, nonnegative=True)
+    decoded = decode("adaptive-pursuit", task)
+    assert decoded.status == "converged"
+    assert decoded.signals.min() >= 0
+    y = task.measurements[0]
+    assert np.linalg.norm(y - task.matrices[0] @ decoded.signals[0]) <= np.linalg.norm(y) * (1 + 1e-9)

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from sklearn.linear_model import orthogonal_mp
 
+import csnet
 from fusion.decoders.names import OPTIONS
 from fusion.decoders.registry import decode
 from fusion.decoders.task import Options, Statistics, Task
@@ -203,3 +204,9 @@ def test_refusals():
 def test_bad_options_are_named(options):
     with pytest.raises(InputError, match=next(iter(options))):
         Options(**options)
+
+
+@pytest.mark.parametrize("name", [name for name in OPTIONS if name != "oracle"])
+def test_reconstruct_learns_what_the_defaults_need(name):
+    task, signals = draw(noise=1e-4)
+    assert nmse_db(csnet.reconstruct(task.matrices, task.measurements, decoder=name).signals, signals) < -24

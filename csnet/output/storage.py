@@ -2,7 +2,7 @@
 
 import json
 import zipfile
-from dataclasses import fields
+from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,21 +13,26 @@ from csnet.scenario.files import storable
 from csnet.scenario.schema import Scenario
 from csnet.simulation.results import Result
 from sensors.errors import InputError
+from sensors.priors import GaussianMixture
 
 FORMAT = 1
-RECORD, ARRAYS, SCENARIO = "results.json", "arrays.npz", "scenario.toml"
+RECORD, ARRAYS = "results.json", "arrays.npz"
 
 
-def write(subject: Plan | Result, summary: dict[str, Any], folder: Path) -> None:
+def write(subject: object, summary: dict[str, Any], folder: Path) -> None:
     arrays: dict[str, Any] = {}
-    record = {"format": FORMAT, "kind": type(subject).__name__.lower(), **summary}
-    record["stored"] = _flatten(subject, "", arrays)
+    record = {
+        "format": FORMAT,
+        **summary,
+        "type": type(subject).__name__,
+        "stored": _flatten(subject, "", arrays),
+    }
     np.savez(folder / ARRAYS, **arrays)
     (folder / RECORD).write_text(json.dumps(record, indent=1, allow_nan=False) + "\n", encoding="utf-8")
 
 
 def load(folder: str | Path) -> Any:
-    """The plan or result that was saved to this folder."""
+    """The plan, result or experiment that was saved to this folder."""
     folder = Path(folder)
     try:
         record = json.loads((folder / RECORD).read_text(encoding="utf-8"))
@@ -35,18 +40,36 @@ def load(folder: str | Path) -> Any:
             raise ValueError(f"its format is {record['format']!r}, and this csnet reads format {FORMAT}")
         with np.load(folder / ARRAYS) as arrays:
             stored = _restore(record["stored"], arrays)
-        if record["kind"] == "plan":
+        if record["type"] == "Plan":
             return Plan(**stored)
-        return Result(**stored | {"scenario": Scenario(**stored["scenario"]), "plan": Plan(**stored["plan"])})
+        stored["scenario"] = Scenario(**stored["scenario"])
+        if record["type"] == "Result":
+            return Result(
+                **stored | {"plan": Plan(**stored["plan"]), "prior": GaussianMixture(**stored["prior"])}
+            )
+        from pandas import DataFrame
+
+        from csnet.experiments.outcomes import Experiment
+
+        return Experiment(**stored | {key: DataFrame(stored[key]) for key in ("table", "trials")})
     except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
         raise InputError(f"{folder}: cannot be loaded: {error}") from None
+
+
+def columns_of(frame: Any) -> dict[str, list[Any]]:
+    """A DataFrame as strict JSON can hold it."""
+    return {
+        name: [None if cell != cell else cell for cell in column.tolist()] for name, column in frame.items()
+    }
 
 
 def _flatten(value: Any, path: str, arrays: dict[str, Any]) -> Any:
     """What JSON can hold of `value`. Arrays go to `arrays`, and leave their name behind."""
     if isinstance(value, Scenario):
         return storable(value.to_dict())
-    if isinstance(value, Plan | Result):
+    if hasattr(value, "columns"):
+        return columns_of(value)
+    if is_dataclass(value):
         value = {field.name: getattr(value, field.name) for field in fields(value) if field.compare}
     if isinstance(value, dict):
         return {key: _flatten(item, f"{path}.{key}".lstrip("."), arrays) for key, item in value.items()}

@@ -1,24 +1,52 @@
-"""Plans and results as strict JSON."""
+"""Plans, results and experiments as strict JSON."""
 
 from typing import Any
 
+import numpy as np
+
+from csnet.output.storage import columns_of
 from csnet.planning.plans import Plan
 from csnet.simulation.results import Result
 
-
-def plan_summary(plan: Plan) -> dict[str, Any]:
-    keys = "policy names n rates measurements power column_power noise_variance budget predicted_mse"
-    return attributes(plan, f"{keys} predicted_nmse_db notes")
+PLAN = "policy names n rates measurements power column_power noise_variance budget predicted_mse predicted_nmse_db notes"
+RESULT = "trials mse rmse nmse_db spline_nmse_db psnr_db success_rate status rounds sensor_updates bytes lifetime_days seconds"
 
 
-def result_summary(result: Result) -> dict[str, Any]:
-    keys = "trials mse rmse nmse_db psnr_db success_rate status rounds sensor_updates bytes seconds"
-    notes = result.plan.notes + result.notes
+def summary(subject: Any) -> dict[str, Any]:
+    if isinstance(subject, Plan):
+        return _attributes(subject, PLAN) | _classes(
+            subject, rate=subject.rates, predicted_mse=subject.predicted_mse
+        )
+    if not isinstance(subject, Result):
+        columns = columns_of(subject.table)
+        rows = [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]
+        return {"seed": subject.scenario.seed, "table": rows, "notes": subject.notes}
+    plan, found = subject.plan, subject.separation
     return (
-        plan_summary(result.plan) | attributes(result, keys) | {"seed": result.scenario.seed, "notes": notes}
+        summary(plan)
+        | _attributes(subject, RESULT)
+        | _classes(plan, rate=plan.rates, predicted_mse=plan.predicted_mse, mse=subject.mse)
+        | (
+            {
+                "separation": {
+                    key: np.asarray(value).tolist() for key, value in found.items() if key != "sources"
+                }
+            }
+            if found
+            else {}
+        )
+        | {"seed": subject.scenario.seed, "notes": plan.notes + subject.notes}
     )
 
 
-def attributes(subject: object, names: str) -> dict[str, Any]:
+def _attributes(subject: object, names: str) -> dict[str, Any]:
     values = {name: getattr(subject, name) for name in names.split()}
     return {name: value.tolist() if hasattr(value, "tolist") else value for name, value in values.items()}
+
+
+def _classes(plan: Plan, **values: Any) -> dict[str, Any]:
+    means = {
+        name: {"count": len(members)} | {key: float(value[members].mean()) for key, value in values.items()}
+        for name, members in plan.members.items()
+    }
+    return {"classes": means} if means else {}

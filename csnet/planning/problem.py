@@ -1,13 +1,20 @@
 """What a policy is asked, and what it answers."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from csnet.theory.evolution import Evolution, channel_of, evolve
-from sensors.arrays import Floats, Ints
+from csnet.planning.margins import Outlook
+from csnet.planning.plans import decibels
+from csnet.theory.evolution import has_integral
+from sensors.arrays import Floats, Ints, finite_array
+from sensors.errors import InputError
 from sensors.priors import GaussianMixture
+
+PER_SENSOR = ("noise_variance", "noise_to_signal", "power", "cost", "min_rate", "max_rate", "target")
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,17 +25,51 @@ class Allocation:
 
 
 @dataclass(frozen=True, eq=False)
+class Prediction:
+    mse: Floats  # for each sensor
+    nmse_db: float
+    history: Floats  # the mean MSE after each round
+    risk: float  # the chance that a trial falls off the cliff, where that is above what reliability allows
+
+
+@dataclass(frozen=True, eq=False)
+class Observation:
+    """What the network itself knows after a window. Arrays have one entry a sensor, unless noted."""
+
+    window: int
+    rates: Floats
+    residual: Floats  # the mean square of the last residual
+    expected_nmse: Floats  # each sensor's own estimate of its error
+    support: Floats  # (n,): the belief that each position is non-zero
+    batteries: Floats  # joules left
+
+
+class Policy(Protocol):
+    """May also have `update(observation)`, which gives the next window's allocation, or None for no change."""
+
+    def __call__(self, problem: "Problem") -> Allocation: ...
+
+
+@dataclass(frozen=True, eq=False)
 class Problem:
-    """The network as a policy sees it. Arrays have one entry a sensor."""
+    """The network as a policy sees it. Arrays have one entry a sensor, unless noted."""
 
     prior: GaussianMixture
     noise_variance: Floats
     noise_to_signal: Floats  # from snr_db: this part of the noise scales with a measurement's power
     power: Floats
     cost: Floats
+    min_rate: Floats
+    max_rate: Floats
     column_power: Floats  # one entry a block, with mean 1 over the positions
     budget: float | None  # the sum of cost x rate; None asks for the least that reaches the target
+    power_budget: float | None  # the sum of the sensors' powers, where they may share it
     target: Floats | None  # the NMSE that each sensor must reach
+    reliability: float
+    objective: str
+    finite_size: bool
+    max_rounds: int
+    reserved: int  # measurements that each sensor spends on its mean
     copies: Floats  # how many equal sensors each entry stands for: 1, outside the planner's own search
 
     @property
@@ -43,6 +84,26 @@ class Problem:
     def sparsity(self) -> float:
         return float(self.prior.sparsity @ self.prior.shares)
 
+    @property
+    def sparse(self) -> bool:
+        """Whether there is one support to find, and so a cliff in the error. Real signals have none."""
+        return has_integral(self.prior)
+
+    @cached_property
+    def outlook(self) -> Outlook:
+        return Outlook(self)
+
+    def predict(self, allocation: Allocation) -> Prediction:
+        """By state evolution. For a plan too near the cliff, the mean over trials that pass and that fall."""
+        problem = self.with_powers(allocation.power, allocation.column_power)
+        rates = self.each(allocation.rates, "rates")
+        if (rates <= 0).any():
+            raise InputError("rates: should all be above 0")
+        kinds, first, entry = problem.kinds(rates)
+        mse, history, risk = kinds.outlook.expected(rates[first])
+        nmse = mse @ kinds.copies / max(self.prior.energy @ self.copies, 1e-300)
+        return Prediction(mse[entry], decibels(nmse), history, risk)
+
     def noise_at(self, rates: Floats) -> Floats:
         """The noise variance on a measurement, at these rates."""
         return self.noise_variance + self.noise_to_signal * self.power * self.prior.energy / rates
@@ -50,22 +111,47 @@ class Problem:
     def spent(self, rates: Floats) -> float:
         return float(rates @ (self.cost * self.copies))
 
-    def evolve(self, rates: Floats) -> Evolution:
-        power = np.outer(self.power, self.column_power)
-        channel = channel_of(self.prior, self.copies)
-        return evolve(channel, self.prior, rates, power, self.noise_at(rates), self.copies)
+    def summed(self, mse: Floats) -> float:
+        """The objective: the mean or the worst sensor's error."""
+        return float(mse.max() if self.objective == "worst" else mse @ self.copies / self.copies.sum())
+
+    def each(self, values: ArrayLike, name: str) -> Floats:
+        array = finite_array(values, name)
+        if array.shape not in ((), (self.count,)):
+            raise InputError(
+                f"{name}: should have one entry for each of the {self.count} sensors, not {array.size}"
+            )
+        return np.full(self.count, array)
+
+    def with_powers(self, power: ArrayLike | None = None, column_power: ArrayLike | None = None) -> "Problem":
+        changes: dict[str, Any] = {}
+        if power is not None:
+            changes["power"] = self.each(power, "power")
+            if (changes["power"] <= 0).any():
+                raise InputError("power: should all be above 0")
+        if column_power is not None:
+            columns, shares = finite_array(column_power, "column_power"), self.prior.shares
+            if columns.shape != shares.shape or (columns < 0).any() or not columns.any():
+                raise InputError(
+                    f"column_power: should be {len(shares)} numbers, none negative and not all 0"
+                )
+            changes["column_power"] = columns / (columns @ shares)
+        return replace(self, **changes) if changes else self
 
     def kinds(self, *features: Floats) -> tuple["Problem", Ints, Ints]:
-        """With one entry for all sensors that agree here and in `features`; also each entry's first sensor,
-        and each sensor's entry."""
-        per_sensor = {
-            name: getattr(self, name) for name in ("noise_variance", "noise_to_signal", "power", "cost")
-        }
-        if self.target is not None:
-            per_sensor["target"] = self.target
+        """With one entry for all sensors that agree here and in `features`.
+
+        Also gives each entry's first sensor, and each sensor's entry.
+        """
+        if not self.sparse:  # a fitted prior differs for every sensor
+            return self, np.arange(self.count), np.arange(self.count)
+        arrays = {name: getattr(self, name) for name in PER_SENSOR if getattr(self, name) is not None}
         model = [array.reshape(self.count, -1) for array in (self.prior.variances, self.prior.factors)]
-        table = np.column_stack([*per_sensor.values(), *model, *features])
+        table = np.column_stack([*arrays.values(), *model, *features])
         _, first, entry = np.unique(table, axis=0, return_index=True, return_inverse=True)
-        chosen = {name: values[first] for name, values in per_sensor.items()}
-        copies = np.bincount(entry, self.copies)
-        return replace(self, prior=self.prior.of(first), copies=copies, **chosen), first, entry
+        chosen = {name: values[first] for name, values in arrays.items()}
+        return (
+            replace(self, prior=self.prior.of(first), copies=np.bincount(entry, self.copies), **chosen),
+            first,
+            entry,
+        )

@@ -1,15 +1,15 @@
 """The three kinds of Ray actor: planner, sensors and fusion."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import ray
 
-from csnet.runtime.backend import WorkerLost
 from csnet.runtime.local import LocalBackend, warm_up
 from csnet.simulation.hosts import FusionOrder, GroupOrder, GroupReport, SensorHost, run_fusion
 from fusion.centre import Ending
-from sensors.compiled import use_threads
+from sensors.compiled import serial_blas, use_threads
+from sensors.errors import WorkerLost
 from sensors.messages import Belief, Evidence, decode, encode
 
 Ticket = tuple[int, int, int]  # trial, window, attempt
@@ -32,6 +32,7 @@ class SensorActor:
     def prepare(self, threads: int) -> str:
         """Gives the node that the actor is on."""
         use_threads(threads)
+        serial_blas()  # for the life of the actor
         warm_up()
         return str(ray.get_runtime_context().get_node_id())
 
@@ -58,9 +59,14 @@ class SensorActor:
 
 
 class FusionActor:
-    def prepare(self, sensors: Sequence[Any]) -> None:
+    def prepare(self, sensors: Sequence[Any], threads: int) -> None:
         self.sensors = sensors
+        use_threads(threads)
         warm_up()
+
+    def host(self, groups: Sequence[GroupOrder], order: FusionOrder) -> tuple[Ending, list[GroupReport]]:
+        """Upload mode."""
+        return LocalBackend().decode(groups, order)
 
     def fuse(self, ticket: Ticket, order: FusionOrder) -> Ending:
         latest: dict[int, Evidence] = {}
@@ -73,3 +79,9 @@ class FusionActor:
             return list(latest.values())
 
         return run_fusion(order, exchange)
+
+
+def call(function: Callable[..., Any], *arguments: Any) -> Any:
+    """As a Ray task: one of several at work on a node, so on one thread."""
+    use_threads(1)
+    return function(*arguments)

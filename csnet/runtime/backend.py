@@ -1,19 +1,17 @@
-"""What a trial needs from the place where it runs."""
+"""What runs and experiments need from the place where they run."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Protocol
 
 from csnet.simulation.hosts import FusionOrder, GroupOrder, GroupReport
 from fusion.centre import Ending
 
-
-class WorkerLost(RuntimeError):
-    """A process died. What it held is gone, so the trial must start again."""
+Call = tuple[Callable[..., Any], tuple[Any, ...]]  # a function and its arguments
 
 
 class Backend(Protocol):
     def capacity(self) -> int:
-        """How many groups can usefully work at once."""
+        """How many groups or calls can usefully work at once."""
 
     def memory(self) -> list[float]:
         """The bytes available on each node."""
@@ -26,3 +24,9 @@ class Backend(Protocol):
 
     def decode(self, groups: Sequence[GroupOrder], fusion: FusionOrder) -> tuple[Ending, list[GroupReport]]:
         """Acquire one window, run its rounds and score it."""
+
+    def share(self, value: Any) -> Any:
+        """What to pass to `spread` in place of a value that many calls need."""
+
+    def spread(self, calls: Iterable[Call], workers: int) -> Iterator[Any]:
+        """Make independent calls, `workers` at a time, and give their results as they finish."""

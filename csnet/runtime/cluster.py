@@ -1,81 +1,153 @@
 """The backend that places the actors on a running Ray instance."""
 
-from collections.abc import Sequence
+import sys
+import sysconfig
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
 from typing import Any
 
 import ray
-from ray.exceptions import RayActorError, RayTaskError
+from ray.exceptions import RayError, RayTaskError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from csnet.runtime.actors import FusionActor, PlannerActor, SensorActor
-from csnet.runtime.backend import WorkerLost
+from csnet.runtime.actors import FusionActor, PlannerActor, SensorActor, call
+from csnet.runtime.backend import Call
 from csnet.runtime.memory import available_memory
 from csnet.simulation.hosts import FusionOrder, GroupOrder, GroupReport
 from fusion.centre import Ending
+from sensors.errors import InputError, WorkerLost
+
+PROBE_SECONDS = 5  # for a living actor to answer, after another has died
 
 
 class RayBackend:
-    """Actors hold no CPU: ones that did would wait for ever, silently, once they outnumbered the CPUs."""
+    """Actors hold no CPU: ones that did would wait for ever, silently, once they outnumbered the CPUs.
+
+    Nor does Ray restart them, which would bring them back without their state. After a death all are replaced.
+    """
 
     def __init__(self) -> None:
         self.planner: Any = None
         self.fusion: Any = None
         self.sensors: list[Any] = []
+        self.placement: list[str] = []  # the node of each sensor actor
         self.attempt = 0
 
     def capacity(self) -> int:
         return max(int(sum(node["Resources"].get("CPU", 0) for node in _nodes())), 1)
 
     def memory(self) -> list[float]:
-        nodes = _nodes()
         here = ray.get_runtime_context().get_node_id()
         return [
-            available_memory() if node["NodeID"] == here else node["Resources"]["memory"] for node in nodes
+            available_memory() if node["NodeID"] == here else node["Resources"]["memory"] for node in _nodes()
         ]
 
     def ask_planner(self, method: str, *arguments: Any) -> Any:
         self.planner = self.planner or _start(PlannerActor)
-        return self._get(self.planner.ask.remote(method, *arguments))
+        with self._watching():
+            return ray.get(self.planner.ask.remote(method, *arguments))
 
     def prepare(self, groups: int) -> None:
         if self.fusion and len(self.sensors) == groups:
             return
-        nodes = _nodes()
+        nodes, cpus = _nodes(), self.capacity()
         for actor in self.sensors[groups:]:
             ray.kill(actor)
         self.sensors[groups:] = []
         self.sensors += [_start(SensorActor, nodes[g % len(nodes)]) for g in range(len(self.sensors), groups)]
-        self.fusion = self.fusion or _start(FusionActor)
-        threads = max(self.capacity() // groups, 1)
-        self._get(
-            [
-                self.fusion.prepare.remote(self.sensors),
-                *(actor.prepare.remote(threads) for actor in self.sensors),
-            ]
-        )
+        self.fusion = self.fusion or _start(FusionActor, nodes[0])
+        with self._watching():
+            ready = self.fusion.prepare.remote(self.sensors, max(cpus // len(nodes), 1))
+            self.placement = ray.get([actor.prepare.remote(max(cpus // groups, 1)) for actor in self.sensors])
+            ray.get(ready)
 
     def decode(self, groups: Sequence[GroupOrder], fusion: FusionOrder) -> tuple[Ending, list[GroupReport]]:
         self.attempt += 1
         ticket = groups[0].streams.trial, groups[0].streams.window, self.attempt
-        self._get(
-            [actor.acquire.remote(ticket, order) for actor, order in zip(self.sensors, groups, strict=True)]
-        )
-        ending = self._get(self.fusion.fuse.remote(ticket, fusion))
-        return ending, self._get([actor.report.remote(ticket) for actor in self.sensors])
+        with self._watching():
+            if fusion.upload:
+                hosted: tuple[Ending, list[GroupReport]] = ray.get(self.fusion.host.remote(groups, fusion))
+                return hosted
+            ray.get(
+                [
+                    actor.acquire.remote(ticket, order)
+                    for actor, order in zip(self.sensors, groups, strict=True)
+                ]
+            )
+            ending = ray.get(self.fusion.fuse.remote(ticket, fusion))
+            return ending, ray.get([actor.report.remote(ticket) for actor in self.sensors])
+
+    def share(self, value: Any) -> Any:
+        with self._watching():
+            return ray.put(value)
+
+    def spread(self, calls: Iterable[Call], workers: int) -> Iterator[Any]:
+        task, calls, running = ray.remote(num_cpus=0, scheduling_strategy="SPREAD")(call), iter(calls), []
+        try:
+            with self._watching():
+                while running := running + [
+                    task.remote(f, *a) for f, a in islice(calls, workers - len(running))
+                ]:
+                    (done,), running = ray.wait(running)
+                    yield ray.get(done)
+        finally:
+            for reference in running:
+                ray.cancel(reference, force=True)
 
     def close(self) -> None:
         for actor in filter(None, [self.planner, self.fusion, *self.sensors]):
             ray.kill(actor)
         self.planner, self.fusion, self.sensors = None, None, []
 
-    def _get(self, references: Any) -> Any:
+    @contextmanager
+    def _watching(self) -> Iterator[None]:
+        """Turn Ray's errors into ours. After any of them, no actor is left half way through a window."""
         try:
-            return ray.get(references)
-        except RayActorError as error:
+            yield
+        except RayError as error:
+            cause = error
+            while isinstance(cause, RayTaskError):
+                cause = cause.cause
+            lost = isinstance(cause, RayError | WorkerLost)
+            dead = tuple(group for group, actor in enumerate(self.sensors) if lost and not _answers(actor))
             self.close()
-            raise WorkerLost(str(error).splitlines()[0]) from None
-        except RayTaskError as error:
-            raise error.cause from None
+            if lost:
+                raise WorkerLost(str(cause).splitlines()[0], dead) from None
+            raise cause if isinstance(cause, InputError) else error from None
+        except TypeError as error:
+            if "serializ" not in str(error):
+                raise
+            raise InputError(
+                f"an object in the scenario cannot be sent to Ray ({error.__cause__}); use the local backend"
+            ) from None
+        except KeyboardInterrupt:
+            self.close()
+            raise
+
+
+@contextmanager
+def users_modules_by_value() -> Iterator[None]:
+    """Send the code of modules that are not installed along with their objects: workers may not have it."""
+    installed = (*sysconfig.get_paths().values(), sys.prefix, sys.base_prefix)
+    own = [
+        module
+        for name, module in list(sys.modules.items())
+        if name.partition(".")[0] not in ("csnet", "fusion", "sensors", "__main__", "__mp_main__")
+        and (file := str(getattr(module, "__dict__", {}).get("__file__"))).endswith(".py")
+        and not file.startswith(installed)
+        and "site-packages" not in Path(file).parts
+        and module.__name__ == name
+        and name not in ray.cloudpickle.list_registry_pickle_by_value()
+    ]
+    for module in own:
+        ray.cloudpickle.register_pickle_by_value(module)
+    try:
+        yield
+    finally:
+        for module in own:
+            ray.cloudpickle.unregister_pickle_by_value(module)
 
 
 def _nodes() -> list[dict[str, Any]]:
@@ -87,3 +159,10 @@ def _nodes() -> list[dict[str, Any]]:
 def _start(actor: type, node: dict[str, Any] | None = None) -> Any:
     strategy = NodeAffinitySchedulingStrategy(node["NodeID"], soft=True) if node else None
     return ray.remote(actor).options(num_cpus=0, scheduling_strategy=strategy).remote()
+
+
+def _answers(actor: Any) -> bool:
+    try:
+        return bool(ray.get(actor.__ray_ready__.remote(), timeout=PROBE_SECONDS))
+    except RayError:
+        return False

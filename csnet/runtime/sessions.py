@@ -6,24 +6,28 @@ from contextlib import ExitStack, contextmanager
 
 from csnet.runtime.backend import Backend
 from csnet.runtime.local import LocalBackend
-from csnet.runtime.private import private_ray
+from csnet.runtime.private import attached_ray, private_ray
 from sensors.errors import InputError
+
+MAX_WORKERS = 4096
 
 _open: list[Backend] = []
 
 
 @contextmanager
-def session() -> Iterator[Backend]:
+def session(address: str | None = None) -> Iterator[Backend]:
     """Keep Ray and its actors running for all calls inside this block, to pay for start-up once.
 
     A Ray instance that the caller has started is used, and left running.
     """
+    if address and _ray_is_running():
+        raise InputError("address: Ray is already running in this process, so leave the address out")
     if _open:
         yield _open[0]
         return
     with ExitStack() as stack:
-        if not ("ray" in sys.modules and sys.modules["ray"].is_initialized()):
-            stack.enter_context(private_ray())
+        if not _ray_is_running():
+            stack.enter_context(attached_ray(address) if address else private_ray())
         from csnet.runtime.cluster import RayBackend
 
         backend = RayBackend()
@@ -34,11 +38,26 @@ def session() -> Iterator[Backend]:
 
 
 @contextmanager
-def backend_named(name: str) -> Iterator[Backend]:
-    if name == "local":
-        yield LocalBackend()
-    elif name == "ray":
-        with session() as backend:
-            yield backend
-    else:
+def backend_named(name: str, address: str | None = None, workers: int | None = None) -> Iterator[Backend]:
+    if name not in ("ray", "local"):
         raise InputError(f"backend: should be 'ray' or 'local', not {name!r}")
+    if workers is not None and not 1 <= workers <= MAX_WORKERS:
+        raise InputError(f"workers: should be between 1 and {MAX_WORKERS}, not {workers}")
+    if name == "local":
+        if address:
+            raise InputError("address: needs the backend 'ray'")
+        yield LocalBackend()
+        return
+    with session(address) as backend:
+        from csnet.runtime.cluster import users_modules_by_value
+
+        with users_modules_by_value():
+            yield backend
+
+
+def on_this_machine(name: str, address: str | None) -> bool:
+    return name == "local" or not (address or _ray_is_running())
+
+
+def _ray_is_running() -> bool:
+    return "ray" in sys.modules and bool(sys.modules["ray"].is_initialized())

@@ -1,5 +1,6 @@
 """Scenarios as TOML files and as nested dictionaries."""
 
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,16 +10,28 @@ import tomli_w
 from pydantic import BaseModel
 
 from csnet.scenario.bundled import bundled
+from csnet.scenario.plugins import is_reference
 from sensors.errors import InputError
 
 FORMAT = 1
 MAX_BYTES = 50_000_000
 SAMPLE = "matplotlib:"  # the prefix of a file among Matplotlib's sample data
-PATHS = [("signal", "file")]  # keys whose paths are relative to the scenario file
+PATHS = [
+    "signal.file",
+    "signal.basis",
+    "signal.prior",
+    "sensors.matrix",
+    "link.positions",
+]  # relative to the file
+DATA = {".csv", ".jpeg", ".jpg", ".npy", ".png", ".tsv", ".wav"}
 ALTERNATIVES = [  # setting one key of a group replaces the others
     ["signal.sparsity", "signal.blocks"],
     ["sensors.noise_variance", "sensors.snr_db"],
+    ["sensors.count", "sensors.classes"],
+    ["sensors.power", "allocation.power_budget"],
     ["allocation.budget", "allocation.mean_rate"],
+    ["target_db", "target_rmse"],
+    ["link.positions", "energy.distance"],
 ]
 
 
@@ -32,7 +45,10 @@ def locate(source: str | Path) -> Path:
 
 
 def read(source: str | Path) -> dict[str, Any]:
+    """A data file stands for the scenario that has it as its input."""
     path = locate(source)
+    if path.suffix.lower() in DATA:
+        return {"signal": {"file": str(path.resolve())}}
     try:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{source}: a scenario file may have {MAX_BYTES // 10**6} MB at most")
@@ -43,7 +59,7 @@ def read(source: str | Path) -> dict[str, Any]:
         raise InputError(f"{source}: cannot be read as TOML: {error}") from None
     if (version := keys.pop("format", FORMAT)) != FORMAT:
         raise InputError(f"{source}: format: this csnet reads format {FORMAT}, not {version!r}")
-    for section, key in PATHS:
+    for section, key in (name.split(".") for name in PATHS):
         if isinstance(keys.get(section), dict) and key in keys[section]:
             keys[section][key] = _beside(path.parent, keys[section][key])
     return keys
@@ -52,7 +68,7 @@ def read(source: str | Path) -> dict[str, Any]:
 def _beside(folder: Path, value: Any) -> Any:
     if isinstance(value, list):
         return [_beside(folder, item) for item in value]
-    is_path = isinstance(value, str) and "." in value and ":" not in value
+    is_path = isinstance(value, str) and re.search(r"\.[A-Za-z]\w*$", value) and not is_reference(value)
     return str((folder / Path(value).expanduser()).resolve()) if is_path else value
 
 
@@ -93,7 +109,7 @@ def changed(keys: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, An
 def keys_of(value: Any, defaults: bool) -> Any:
     """Like `model_dump`, but users' objects pass through untouched."""
     if isinstance(value, list):
-        return [keys_of(item, defaults) for item in value]
+        return [keys_of(item, False) for item in value]  # a class's defaults are those of [sensors]
     if not isinstance(value, BaseModel):
         return value
     names = [name for name in type(value).model_fields if defaults or name in value.model_fields_set]
@@ -124,3 +140,11 @@ def parse_value(text: str) -> Any:
         return tomllib.loads(f"value = {text}")["value"]
     except tomllib.TOMLDecodeError:
         return None if text.lower() in ("", "none") else text
+
+
+def parse_values(text: str, unwrap: bool = False) -> list[Any]:
+    """Values with commas between them. With `unwrap`, brackets around the whole are those of that list."""
+    values = parse_value(f"[{text}]")
+    if not isinstance(values, list):
+        return [parse_value(part.strip()) for part in text.strip("[]").split(",")]
+    return values[0] if unwrap and len(values) == 1 and isinstance(values[0], list) else values

@@ -4,32 +4,110 @@ import math
 from typing import TYPE_CHECKING
 
 from csnet.scenario.files import ALTERNATIVES
+from csnet.scenario.sections import MAX_SENSORS
+from fusion.decoders.names import OPTIONS
 from sensors.errors import InputError
 
 if TYPE_CHECKING:
     from csnet.scenario.schema import Scenario
 
-SYNTHETIC = ["signal.n", "signal.sparsity", "signal.blocks", "signal.correlation"]
-REAL = ["signal.basis", "signal.size"]
+PRIOR = ["signal.sparsity", "signal.blocks", "signal.correlation"]
+DRAWING = ["signal.private_sparsity", "signal.amplitudes", "signal.drift"]
+SYNTHETIC = [
+    "signal.n",
+    "signal.windows",
+    "signal.source",
+    "allocation.reliability",
+    "allocation.finite_size",
+    *PRIOR,
+    *DRAWING,
+]
+REAL = [f"signal.{key}" for key in ("columns", "size", "window", "train", "basis", "atoms", "mixed")]
+ROUNDS = [
+    f"fusion.{key}" for key in ("schedule", "step", "learn", "damping", "finish", "tolerance", "max_rounds")
+]
 
 
 def check(scenario: "Scenario") -> None:
-    signal, sensors, allocation = scenario.signal, scenario.sensors, scenario.allocation
     for group in ALTERNATIVES:
         if len(both := given(scenario, group)) > 1:
             raise InputError(f"{both[0]}: give this or {both[1]}, not both")
-    if signal.file is None:
-        refuse(scenario, REAL, "applies only to real input (signal.file)")
-    else:
+    for section in (_signal, _sensors, _fusion, _link):
+        section(scenario)
+
+
+def _signal(scenario: "Scenario") -> None:
+    signal = scenario.signal
+    if signal.file is not None:
         refuse(scenario, SYNTHETIC, "applies only to synthetic signals, not with signal.file")
+    else:
+        refuse(scenario, REAL, "applies only to real input (signal.file)")
+        if signal.prior is not None:
+            refuse(scenario, PRIOR, "cannot go with signal.prior")
+    if signal.source is not None:
+        refuse(scenario, DRAWING, "cannot go with signal.source")
+    if signal.windows == 1:
+        refuse(scenario, ["signal.drift"], "needs signal.windows above 1")
+    if signal.basis != "learned":
+        refuse(scenario, ["signal.atoms"], "applies only with signal.basis = 'learned'")
+    if signal.amplitudes != "gaussian":
+        refuse(scenario, ["signal.correlation"], "needs Gaussian amplitudes")
     if signal.blocks and not math.isclose(
         total := sum(block.share for block in signal.blocks), 1, abs_tol=2e-3
     ):
         raise InputError(f"signal.blocks: the shares should add up to 1, not {total:g}")
-    if sensors.snr_db is not None and isinstance(sensors.power, list) and len(set(sensors.power)) > 1:
-        raise InputError("sensors.snr_db: cannot go with unequal sensors.power; give noise_variance")
-    if isinstance(allocation.column_power, list) and not any(allocation.column_power):
-        raise InputError("allocation.column_power: at least one power should be above 0")
+
+
+def _sensors(scenario: "Scenario") -> None:
+    classes = scenario.sensors.classes or []
+    if len({kind.name for kind in classes}) < len(classes):
+        raise InputError("sensors.classes: each class needs a name of its own")
+    if sum(kind.count for kind in classes) > MAX_SENSORS:
+        raise InputError(f"sensors.classes: a network may have {MAX_SENSORS:,} sensors at most")
+    for index, kind in enumerate(classes):
+        if kind.snr_db is not None and kind.noise_variance:
+            raise InputError(f"sensors.classes[{index}].noise_variance: give this or snr_db, not both")
+        if scenario.allocation.power_budget and "power" in kind.model_fields_set and kind.power != 1:
+            raise InputError(
+                f"sensors.classes[{index}].power: give this or allocation.power_budget, not both"
+            )
+
+
+def _fusion(scenario: "Scenario") -> None:
+    decoder, allowed = scenario.fusion.decoder, OPTIONS.get(scenario.fusion.decoder, ())
+    if unknown := [option for option in scenario.fusion.options or {} if option not in allowed]:
+        raise InputError(
+            f"fusion.options: {decoder} does not use {unknown[0]}; it takes {', '.join(allowed) or 'none'}"
+        )
+    refuse(scenario, unused_by(decoder), f"does not apply to the decoder {decoder}")
+    if decoder in OPTIONS and scenario.link.mode == "message-passing":
+        raise InputError(
+            f"link.mode: the decoder {decoder} needs all measurements in one place, so only 'upload' will do"
+        )
+
+
+def unused_by(decoder: str) -> list[str]:
+    """The keys of the rounds that mean nothing to this decoder."""
+    if decoder in OPTIONS:
+        return ROUNDS
+    if decoder == "joint":
+        return []
+    return ["fusion.schedule", "fusion.learn"] + ([] if decoder == "sequential" else ["fusion.finish"])
+
+
+def _link(scenario: "Scenario") -> None:
+    link = scenario.link
+    if scenario.uploads:
+        refuse(scenario, ["link.delay"], "has no effect in upload mode")
+        if any(failure.round for failure in link.failures or []):
+            raise InputError("link.failures: in upload mode a sensor sends once, so only round 0 will do")
+    if link.positions is None:
+        refuse(scenario, ["link.topology", "link.base"], "needs link.positions")
+    if link.topology == "star":
+        refuse(scenario, ["link.range"], "applies only to link.topology = 'tree'")
+    worst = max(link.loss, default=0) if isinstance(link.loss, list) else link.loss
+    if link.burst and link.burst / (link.burst + 1) < worst < 1:
+        raise InputError(f"link.burst: a loss of {worst:g} needs runs of at least {worst / (1 - worst):.3g}")
 
 
 def given(scenario: "Scenario", names: list[str]) -> list[str]:

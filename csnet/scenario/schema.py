@@ -10,7 +10,20 @@ from pydantic import Field, PrivateAttr, ValidationError
 from csnet.scenario import files
 from csnet.scenario.mistakes import explain
 from csnet.scenario.rules import check
-from csnet.scenario.sections import AllocationRules, Count, Decibels, Fusion, Section, Sensors, Signal, Whole
+from csnet.scenario.sections import (
+    ROUND_DECODERS,
+    AllocationRules,
+    Count,
+    Decibels,
+    Energy,
+    Fusion,
+    Link,
+    Positive,
+    Section,
+    Sensors,
+    Signal,
+    Whole,
+)
 from sensors.errors import InputError
 
 
@@ -26,10 +39,13 @@ class Scenario(Section):
         description="The NMSE that every sensor must reach for a trial to succeed. Default: -40, or 10 dB above "
         "the noise floor if that is higher; none for real input.",
     )
+    target_rmse: Positive | None = Field(None, description="Instead of `target_db`, in the input's units.")
     signal: Signal = Signal()
     sensors: Sensors = Sensors()
     allocation: AllocationRules = AllocationRules()
     fusion: Fusion = Fusion()
+    link: Link = Link()
+    energy: Energy = Energy()
 
     _origin: str = PrivateAttr("scenario")
 
@@ -70,6 +86,10 @@ class Scenario(Section):
     @property
     def name(self) -> str:
         return Path(self._origin).stem
+
+    @property
+    def uploads(self) -> bool:
+        return self.link.mode == "upload" or self.fusion.decoder not in ROUND_DECODERS
 
     @contextmanager
     def blamed(self) -> Iterator[None]:

@@ -1,48 +1,42 @@
 """The result of a run."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
-from csnet.planning.plans import Plan, decibels
+from csnet.planning.plans import Plan, Presentable, decibels
 from csnet.scenario.schema import Scenario
-from csnet.simulation.setup import Setup
-from csnet.simulation.trials import Trial
 from fusion.centre import Status, worst
-from sensors.arrays import Floats, Mask
+from sensors.arrays import Floats, Ints, Mask
+from sensors.priors import GaussianMixture
+from sensors.sources.recording import Recording
+
+DAY = 86_400  # seconds
 
 
-@dataclass(frozen=True, eq=False)
-class Result:
+@dataclass(frozen=True, eq=False, repr=False)
+class Result(Presentable):
     scenario: Scenario
     plan: Plan
+    prior: GaussianMixture  # as given or fitted, or as learned in the first window
     totals: dict[str, Floats]  # each (trials, sensors): sums over a trial's windows
     statuses: list[Status]  # of each trial
-    trial_rounds: Floats  # a trial's mean over its windows
+    trial_rounds: Floats  # each trial's mean over its windows
     seconds: float  # of the trials alone, without start-up
     history: Floats  # the NMSE after each round of the first window
     signals: Floats  # of the first trial, one row a sensor; of a large network, the first two sensors only
-    estimates: Floats
+    estimates: Floats  # a recording's training part is as it was recorded
+    training: int  # samples in that part
+    windows: int
+    window_seconds: float
+    batteries: Floats  # joules
+    positions: Floats | None  # (sensors + 1, 2): the last is the fusion centre's
+    parents: Ints  # the sensor that each one sends to, or -1 for the fusion centre
     peak: float | None  # of a picture: the value of white
+    separation: dict[str, Any] | None  # for mixtures: the `sources` and `mixing` found, and their scores
     notes: list[str]
-
-    @classmethod
-    def of(cls, setup: Setup, plan: Plan, trials: Sequence[Trial]) -> "Result":
-        first, recording = trials[0], getattr(setup.signals, "recording", None)
-        return cls(
-            scenario=setup.scenario,
-            plan=plan,
-            totals={key: np.array([trial.totals[key] for trial in trials]) for key in first.totals},
-            statuses=[trial.status for trial in trials],
-            trial_rounds=np.array([trial.rounds for trial in trials], dtype=float),
-            seconds=sum(trial.seconds for trial in trials),
-            history=first.history,
-            signals=first.signals,
-            estimates=first.estimates,
-            peak=recording and recording.peak,
-            notes=setup.signals.notes,
-        )
+    recording: Recording | None = field(default=None, compare=False)  # is not stored
 
     @property
     def trials(self) -> int:
@@ -51,7 +45,7 @@ class Result:
     @property
     def status(self) -> Status:
         """How the iteration ended in the worst trial. It does not say that the answer is good."""
-        return worst(self.statuses)
+        return worst(self.statuses) if self.trials == (self.scenario.trials or 1) else "degraded"
 
     @property
     def mse(self) -> Floats:
@@ -63,18 +57,18 @@ class Result:
         return np.sqrt(self.mse)
 
     @property
-    def nmse(self) -> Floats:
-        """For each sensor, over all trials."""
-        return ratio(self.totals["error"].sum(axis=0), self.totals["energy"].sum(axis=0))
-
-    @property
     def trial_nmse(self) -> Floats:
         """For each trial, over all sensors."""
         return ratio(self.totals["error"].sum(axis=1), self.totals["energy"].sum(axis=1))
 
     @property
     def nmse_db(self) -> float:
-        return decibels(float(ratio(self.totals["error"].sum(), self.totals["energy"].sum())))
+        return self._overall_db("error")
+
+    @property
+    def spline_nmse_db(self) -> float | None:
+        """For real input: of regular subsampling and a cubic spline, at the same budget."""
+        return self._overall_db("spline_error") if "spline_error" in self.totals else None
 
     @property
     def psnr_db(self) -> float | None:
@@ -83,10 +77,7 @@ class Result:
     @property
     def successes(self) -> Mask | None:
         """For each trial, whether every sensor reached its target."""
-        if self.plan.target is None:
-            return None
-        reached: Mask = (ratio(self.totals["error"], self.totals["energy"]) <= self.plan.target).all(axis=1)
-        return reached
+        return reached(self.scenario, self.plan, self.totals)
 
     @property
     def success_rate(self) -> float | None:
@@ -100,14 +91,53 @@ class Result:
     @property
     def sensor_updates(self) -> float:
         """A trial's mean."""
-        return float(self.totals["updates"].sum() / self.trials)
+        return float(self.each("updates").sum())
 
     @property
     def bytes(self) -> float:
         """Sent and received by all sensors: a trial's mean."""
-        return float((self.totals["bytes_sent"] + self.totals["bytes_received"]).sum() / self.trials)
+        return float(self.each("bytes_sent").sum() + self.each("bytes_received").sum())
+
+    @property
+    def joules(self) -> Floats:
+        """What each sensor uses in a trial."""
+        return self.each("sensing_joules") + self.each("radio_joules")
+
+    @property
+    def lifetime_days(self) -> float | None:
+        """Until the first battery is empty, at this pace; None if nothing is used."""
+        return lifetime_days(self.batteries, self.joules, self.windows * self.window_seconds)
+
+    @property
+    def reconstruction(self) -> Any:
+        """The first trial's estimates in the input's own form, such as a DataFrame."""
+        return (
+            self.recording.like(self.estimates) if self.recording and not self.separation else self.estimates
+        )
+
+    def each(self, total: str) -> Floats:
+        """A trial's mean for each sensor, of one of the `totals`."""
+        mean: Floats = self.totals[total].mean(axis=0)
+        return mean
+
+    def _overall_db(self, error: str) -> float:
+        return decibels(float(ratio(self.totals[error].sum(), self.totals["energy"].sum())))
 
 
 def ratio(error: Floats, energy: Floats) -> Floats:
     """A signal of zeros has no scale of its own, so its error counts as it is."""
     return np.asarray(error / np.where(energy > 0, energy, 1.0))
+
+
+def reached(scenario: Scenario, plan: Plan, totals: dict[str, Floats]) -> Mask | None:
+    """Whether every sensor, along the last axis, reached its target."""
+    if scenario.target_rmse is not None:
+        return np.asarray((ratio(totals["error"], totals["samples"]) <= scenario.target_rmse**2).all(axis=-1))
+    if plan.target is None:
+        return None
+    return np.asarray((ratio(totals["error"], totals["energy"]) <= plan.target).all(axis=-1))
+
+
+def lifetime_days(batteries: Floats, joules: Floats, seconds: float) -> float | None:
+    drain = float((joules / batteries).max())
+    return seconds / drain / DAY if drain > 0 else None

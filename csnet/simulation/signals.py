@@ -1,66 +1,55 @@
 """The signals of a scenario, window by window."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Protocol
 
-from csnet.scenario.schema import Scenario
-from csnet.scenario.sensors import sensor_count
+from csnet.planning.plans import Plan
 from sensors.arrays import Floats, Ints
-from sensors.errors import InputError
-from sensors.priors import BernoulliGaussian, GaussianMixture
-from sensors.sources.synthetic import Synthetic
+from sensors.bases import Basis
+from sensors.operators.drawing import Design
+from sensors.priors import GaussianMixture
+from sensors.sources.synthetic import OwnSource, Synthetic
 from sensors.streams import Streams
+
+Source = Synthetic | OwnSource | Floats  # a way to draw coefficients, or the coefficients themselves
+Totals = dict[str, Floats]  # sums, with one entry a sensor
+
+GENERIC = "Nothing is known of this signal before it is measured, so the prediction is for a generic one."
 
 
 @dataclass(frozen=True, eq=False)
-class Score:
-    """Of one window. The sums have one entry a sensor."""
+class Canvas:
+    """Where a trial's signals and their estimates collect, one row a sensor."""
 
-    error: Floats  # squared
-    energy: Floats  # squared, about the window's mean for real input
-    samples: Floats  # how many the sums run over
-    signals: Floats  # of the sensors that were kept
+    signals: Floats
     estimates: Floats
 
 
 class Window(Protocol):
-    def source(self, sensors: Ints) -> Synthetic | Floats:
-        """What these sensors need to know their signals."""
+    def source(self, sensors: Ints) -> Source: ...
 
-    def score(self, reported: Score) -> Score:
-        """The score in the user's terms, from that of the coefficients."""
+    def score(self, totals: Totals, signals: Floats, estimates: Floats, canvas: Canvas | None) -> Totals:
+        """The groups' totals in the user's terms. The kept sensors' coefficients go to the canvas."""
 
 
 class Signals(Protocol):
     names: list[str]
     prior: GaussianMixture
+    learn: bool  # the prior is only where learning starts
+    energy: Floats  # the true mean square of a coefficient, against which noise is set
+    basis: Basis | None
+    shape: tuple[int, ...]  # of a window's samples
     windows: int
     reserved: int  # measurements that a sensor spends on its mean
+    sample_seconds: float
     notes: list[str]
 
-    def window(self, streams: Streams, counts: Ints) -> Window: ...
+    def prior_for(self, plan: Plan) -> GaussianMixture: ...
 
+    def held_out(self) -> Iterator["Signals"]:
+        """Signals on which a plan can be tried without a look at those that it is for."""
 
-class SyntheticSignals:
-    reserved = 0
+    def canvas(self, kept: int) -> Canvas: ...
 
-    def __init__(self, scenario: Scenario) -> None:
-        signal, count = scenario.signal, sensor_count(scenario)
-        sparsity = [block.sparsity for block in signal.blocks] if signal.blocks else signal.sparsity
-        shares = [block.share for block in signal.blocks] if signal.blocks else None
-        try:
-            self.prior = BernoulliGaussian(sparsity, 1.0, signal.correlation, shares).mixture(count, signal.n)
-        except InputError as error:
-            raise InputError(f"signal: {error}") from None
-        self.names, self.windows = [str(k + 1) for k in range(count)], 1
-        self.notes: list[str] = []
-        self.generator = Synthetic()
-
-    def window(self, streams: Streams, counts: Ints) -> Window:
-        return self
-
-    def source(self, sensors: Ints) -> Synthetic:
-        return self.generator
-
-    def score(self, reported: Score) -> Score:
-        return reported
+    def window(self, streams: Streams, plan: Plan, design: Design) -> Window: ...

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from csnet.theory.integral import mmse
-from csnet.theory.sampled import SampledChannel
+from csnet.theory.sampled import FINE, ROUGH, SampledChannel
 from sensors.arrays import Floats
+from sensors.compiled import kernel
 from sensors.priors import GaussianMixture
 from sensors.steps.protocol import NOISE_FLOOR
 
@@ -19,7 +21,7 @@ UNLIMITED = 20_000  # rounds
 @dataclass(frozen=True, eq=False)
 class Evolution:
     mse: Floats  # (sensors,): where it ends
-    history: Floats  # (rounds,): the mean over the sensors after each round
+    history: Floats  # the mean over the sensors at the start, and after each round
     variance: Floats  # (sensors,): of the last pseudo-data, at unit column power
 
 
@@ -27,21 +29,13 @@ def has_integral(prior: GaussianMixture) -> bool:
     return prior.weights.shape[1] == 1 and prior.rank <= 1
 
 
-def channel_of(prior: GaussianMixture, copies: Floats, doubt: float = 1.0) -> Channel:
+def channel_of(prior: GaussianMixture, copies: Floats, doubt: float = 1.0, rough: bool = False) -> Channel:
     """The Bayesian denoiser's error. Sensor k of the prior stands for `copies[k]` equal ones."""
     if not has_integral(prior):
-        return SampledChannel(prior, copies)
+        return SampledChannel(prior, copies, ROUGH if rough else FINE)
     own = np.ascontiguousarray(prior.variances[:, :, 0].T)
     shared = np.ascontiguousarray(np.square(prior.factors[:, :, 0]).sum(axis=-1).T)
-    sparsity = prior.sparsity.tolist()
-
-    def channel(precision: Floats) -> Floats:
-        error = np.empty(precision.shape)
-        for band, chance in enumerate(sparsity):
-            error[:, band] = mmse(chance, own[band], shared[band], copies, precision[:, band].copy(), doubt)
-        return error
-
-    return channel
+    return partial(mmse, prior.sparsity, own, shared, copies, doubt)
 
 
 def evolve(
@@ -53,25 +47,45 @@ def evolve(
     copies: Floats,
     rounds: int = UNLIMITED,
     tolerance: float = 1e-8,
-    enough: Floats | float = 0.0,
+    enough: float = 0.0,
 ) -> Evolution:
     """Iterate `variance = noise + sum over bands of share * power * error / rate`; `power` is (sensors, bands).
 
-    It ends once no variance falls by more than `tolerance`, or every error is below `enough`.
+    It ends once no variance falls by more than `tolerance`, or the first sensor's is below `enough`.
     """
-    load = power * prior.shares / rates[:, None]
-    error = prior.band_energy
-    variance = noise + (load * error).sum(axis=1)
-    floor = np.maximum(NOISE_FLOOR * variance, 1e-100)
-    variance, errors = np.maximum(variance, floor), []
-    for round in range(rounds):
-        error = channel(power / variance[:, None])
-        errors.append(error @ prior.shares)
-        previous, variance = variance, np.maximum(noise + (load * error).sum(axis=1), floor)
-        # Testing costs as much as a round does for a few sensors.
-        if round % 3 == 2 and (
-            (variance >= (1 - tolerance) * previous).all() or (errors[-1] <= enough).all()
-        ):
+    load, error = power * prior.shares / rates[:, None], prior.band_energy
+    floor = np.maximum(NOISE_FLOOR * (noise + (load * error).sum(axis=1)), 1e-100)
+    variance, precision, history = np.full(len(rates), np.inf), np.empty(power.shape), np.empty(rounds + 1)
+    weights = np.outer(copies / copies.sum(), prior.shares)
+    for round in range(rounds + 1):
+        history[round], fall = _renew(error, weights, load, power, noise, floor, variance, precision)
+        if fall <= tolerance or variance[0] < enough or round == rounds:
             break
-    mse = np.where((variance <= floor) & (noise == 0), 0.0, errors[-1])
-    return Evolution(mse, np.array(errors) @ copies / copies.sum(), variance)
+        error = channel(precision)
+    mse = np.where((variance <= floor) & (noise == 0), 0.0, error @ prior.shares)
+    return Evolution(mse, history[: round + 1].copy(), variance)
+
+
+@kernel
+def _renew(
+    error: Floats,
+    weights: Floats,
+    load: Floats,
+    power: Floats,
+    noise: Floats,
+    floor: Floats,
+    variance: Floats,
+    precision: Floats,
+) -> tuple[float, float]:
+    """Renew `variance` and `precision` from `error`. Gives the mean error, and the greatest relative fall."""
+    mean = fall = 0.0
+    for k in range(len(variance)):
+        new = noise[k]
+        for band in range(error.shape[1]):
+            new += load[k, band] * error[k, band]
+            mean += weights[k, band] * error[k, band]
+        new = max(new, floor[k])
+        fall, variance[k] = max(fall, 1 - new / variance[k]), new
+        for band in range(error.shape[1]):
+            precision[k, band] = power[k, band] / new
+    return mean, fall

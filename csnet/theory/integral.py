@@ -15,17 +15,29 @@ NEGLIGIBLE = 1e-10
 
 @kernel
 def mmse(
+    sparsity: Floats, own: Floats, shared: Floats, copies: Floats, doubt: float, precision: Floats
+) -> Floats:
+    """The least mean squared error on one entry, from pseudo-data of this `precision` (sensors, bands).
+
+    A non-zero has variance `own + shared` (bands, sensors), the second part common to all. Entry k stands for
+    `copies[k]` equal sensors. `doubt` scales the part of the error that comes from not knowing the support.
+    """
+    error = np.empty(precision.shape)
+    for band in range(len(sparsity)):
+        in_band = _mmse(sparsity[band], own[band], shared[band], copies, precision[:, band].copy(), doubt)
+        for k in range(len(copies)):
+            error[k, band] = in_band[k]
+    return error
+
+
+@kernel
+def _mmse(
     sparsity: float, own: Floats, shared: Floats, copies: Floats, precision: Floats, doubt: float
 ) -> Floats:
-    """Each sensor's least mean squared error on one entry, from pseudo-data of this precision.
-
-    A non-zero has variance `own + shared`, the second part common to all. Entry k stands for `copies[k]`
-    equal sensors. `doubt` scales the part of the error that comes from not knowing the support.
-    """
     known, at_node = np.empty(len(own), np.complex128), np.empty(len(own), np.complex128)
     log_det = _tilted(1.0 + 0j, own, shared, copies, precision, known).real
     error = known.real.copy()
-    if 0 < sparsity < 1:
+    if doubt and 0 < sparsity < 1:
         log_odds = np.log(sparsity / (1 - sparsity)) - log_det / 2
         for node in range(NODES):
             w = 0.5 + 1j * STEP * node

@@ -11,8 +11,8 @@ from sensors.denoisers.pooling import pool
 from sensors.messages import Belief
 from sensors.priors import Cells, GaussianMixture
 
-VALUES = 6_000  # drawn for each component of each band, over all sensors
-LEAST = 48  # positions for each component of each band
+FINE, ROUGH = 4096, 512  # values drawn for each component of each band, over all sensors
+LEAST = 8  # positions for each component of each band
 
 
 class SampledChannel:
@@ -21,12 +21,12 @@ class SampledChannel:
     The error is the mean posterior variance, which has far less sampling noise than the squared error.
     """
 
-    def __init__(self, prior: GaussianMixture, copies: Floats) -> None:
+    def __init__(self, prior: GaussianMixture, copies: Floats, values: int = FINE) -> None:
         repeats = copies.astype(np.int64)
         self.first, self.everyone = np.cumsum(repeats) - repeats, np.repeat(np.arange(len(repeats)), repeats)
         prior = prior.of(self.everyone)
         sensors, bands, components = prior.variances.shape
-        self.size = max(VALUES // sensors, LEAST)
+        self.size = max(values // sensors, LEAST)
         self.weights = np.column_stack([prior.weights, 1 - prior.sparsity])
         band = np.repeat(np.arange(bands), components + 1)
         self.cells = Cells(np.arange(len(band) + 1) * self.size, band)

@@ -28,8 +28,8 @@ class Blocks:
         for system, atoms in zip(systems, np.split(self.atoms, self.edges[1:-1], axis=1), strict=True):
             np.multiply(system.matrix.T, system.inverse_norms[:, None], out=atoms)
         self.amplitudes, self.residual = np.zeros((len(self.atoms), len(systems))), self.y.copy()
-        self.sweeps = 0
-        self.largest = float(self._pulls().max())  # the least penalty that leaves only zeros
+        self.sweeps, self.pulls = 0, self._pulls()
+        self.largest = float(self.pulls.max())  # the least penalty that leaves only zeros
 
     def approach(self, wanted: float) -> bool:
         """Solve for falling penalties, each solution the start of the next. True if the last converged."""
@@ -40,16 +40,16 @@ class Blocks:
         return self.solve(float(wanted), GAP)
 
     def solve(self, penalty: float, gap: float, sweeps: int = SWEEPS) -> bool:
+        """Descend until the gap is met, and at least once, so that the residual follows the penalty."""
         tolerance = gap * penalty / self.largest * (self.y @ self.y)
         for _ in range(sweeps // MEMORY):
-            pulls = self._pulls()
-            feasible = penalty / max(pulls.max(), penalty)
-            dual = feasible * (self.residual @ self.y) - feasible**2 * self._cost(
-                self.amplitudes, self.residual, 0
-            )
+            self._descend(penalty, np.flatnonzero((self.pulls > penalty) | self.amplitudes.any(axis=1)))
+            self.pulls = self._pulls()
+            feasible = penalty / max(self.pulls.max(), penalty)
+            smooth = self._cost(self.amplitudes, self.residual, 0)
+            dual = feasible * (self.residual @ self.y) - feasible**2 * smooth
             if self._cost(self.amplitudes, self.residual, penalty) - dual <= tolerance:
                 return True
-            self._descend(penalty, np.flatnonzero((pulls > penalty) | self.amplitudes.any(axis=1)))
         return False
 
     def _descend(self, penalty: float, active: Ints) -> None:

@@ -5,7 +5,7 @@ columns at once and does not. On matrices that AMP cannot handle, it stops at on
 """
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import erfcx, expit, log_ndtr, logit
 
 from fusion.decoders.systems import System
 from sensors.arrays import Floats, Ints
@@ -23,19 +23,14 @@ def likely_support(system: System, probabilities: Floats, nonnegative: bool) -> 
     noise = least = system.energy / m
     waited, shares = 0, probabilities / max(probabilities.sum(), 1e-300)
     for _ in range(ROUNDS):
-        pseudo = estimate + system.correlate(residual)
-        gain = variance / (variance + noise)
-        surprise = np.square(pseudo) * (gain / noise)
-        log_odds = logit(np.minimum(shares * count, 0.999)) + (surprise - np.log1p(variance / noise)) / 2
-        if nonnegative:
-            log_odds[pseudo < 0] = -np.inf
+        evidence, mean, square = _slab(estimate + system.correlate(residual), noise, variance, nonnegative)
+        log_odds = logit(np.minimum(shares * count, 0.999)) + evidence
         belief = expit(log_odds)
-        count = float(belief.sum())
+        count, energy = float(belief.sum()), float(belief @ square)
         if count < 0.1:
             break
-        estimate = belief * gain * pseudo
-        variance = gain * float(estimate @ pseudo) / count + gain * noise
-        onsager = gain * (count + float((belief * (1 - belief)) @ surprise)) / m
+        estimate, variance = belief * mean, energy / count
+        onsager = (energy - float(estimate @ estimate)) / (noise * m)
         residual = system.y - system.matrix @ (estimate * system.inverse_norms) + onsager * residual
         noise = float(residual @ residual) / m
         waited = 0 if noise < 0.98 * least else waited + 1
@@ -44,3 +39,15 @@ def likely_support(system: System, probabilities: Floats, nonnegative: bool) -> 
         if waited >= PATIENCE or not system.least_noise < noise < 100 * least:
             break
     return np.argsort(-best)[: min(np.count_nonzero(best > 0), 3 * m // 4)]
+
+
+def _slab(pseudo: Floats, noise: float, variance: float, nonnegative: bool) -> tuple[Floats, Floats, Floats]:
+    """The log-likelihood ratio for a normal or half-normal amplitude, and its mean and mean square if so."""
+    gain = variance / (variance + noise)
+    spread = (gain * noise) ** 0.5
+    score = pseudo * (gain / spread)
+    evidence, mean = (np.square(score) - np.log1p(variance / noise)) / 2, score
+    if nonnegative:
+        evidence += np.log(2) + log_ndtr(score)
+        mean = score + (2 / np.pi) ** 0.5 / erfcx(-score / 2**0.5)
+    return evidence, spread * mean, spread**2 * (1 + score * mean)

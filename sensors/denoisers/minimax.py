@@ -2,8 +2,11 @@
 
 from functools import cache
 
-from scipy.optimize import minimize_scalar
-from scipy.special import gammaincc, poch
+import numpy as np
+from scipy.optimize import brentq, minimize_scalar
+from scipy.special import gammaincc, ndtr, poch
+
+NEARLY = 0.98
 
 
 def worst_risk(sparsity: float, threshold: float, sensors: int = 1) -> float:
@@ -28,3 +31,20 @@ def minimax(sparsity: float, sensors: int = 1) -> tuple[float, float]:
         options={"xatol": 1e-9},
     )
     return float(best.fun), float(best.x)
+
+
+@cache
+def nearly_worst_amplitude(sparsity: float) -> float:
+    """The size, at unit noise, of non-zeros on which soft thresholding makes `NEARLY` its worst error."""
+    risk, threshold = minimax(sparsity)
+
+    def saving(size: float) -> float:
+        """How far the error on an entry of this size is below that on a huge one, 1 + threshold^2."""
+        near, far = threshold - size, threshold + size
+        inside = ndtr(near) - ndtr(-far)
+        edges = far * np.exp(-(near**2) / 2) + near * np.exp(-(far**2) / 2)
+        return float((1 + threshold**2 - size**2) * inside + edges / np.sqrt(2 * np.pi))
+
+    if sparsity * saving(0) <= (1 - NEARLY) * risk:
+        return 0.0
+    return float(brentq(lambda size: sparsity * saving(size) - (1 - NEARLY) * risk, 0, 50))

@@ -2,6 +2,8 @@
 
 from typing import Protocol
 
+import numpy as np
+
 from sensors.arrays import Floats, Ints
 from sensors.messages import Belief
 
@@ -19,3 +21,8 @@ class Denoiser(Protocol):
 
         The variance of an entry is the estimate's derivative in `z` over the precision.
         """
+
+
+def no_evidence(rows: int) -> tuple[Floats, Floats]:
+    """Of sensors that decode alone."""
+    return np.zeros((rows, 0, 1, 1)), np.zeros((rows, 0, 0, 0, 0))

@@ -27,6 +27,5 @@ class PerfectLink:
 
     def traffic(self) -> Traffic:
         received = self.sent - 1  # the first evidence answers no belief
-        return Traffic(
-            received, self.sent + received, self.sent * self.evidence_size, received * self.belief_size
-        )
+        sizes = self.sent * self.evidence_size, received * self.belief_size
+        return Traffic(received, self.sent + received, *sizes, failed=np.zeros(len(received), dtype=bool))

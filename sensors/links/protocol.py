@@ -18,6 +18,7 @@ class Traffic:
     messages: Ints  # sent and received
     bytes_sent: Ints
     bytes_received: Ints
+    failed: Mask  # dead, cut off, or given up
 
 
 class Link(Protocol):

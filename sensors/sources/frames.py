@@ -96,11 +96,9 @@ def read_frame(source: Any, columns: Columns) -> Recording:
             frame = frame.rename_axis([table.header[column] for column in indexes])
             frame = frame.reset_index(allow_duplicates=True)
         for place in np.flatnonzero([dtype.kind == "O" for dtype in frame.dtypes]):
-            frame.isetitem(place, frame.iloc[:, place].map(_as_text, na_action="ignore"))
+            frame.isetitem(place, frame.iloc[:, place].map(as_cell, na_action="ignore"))
         header = (
-            [_as_text(str(title)) for title in frame]
-            if any(table.header) or len(new) != len(names)
-            else False
+            [as_cell(str(title)) for title in frame] if any(table.header) or len(new) != len(names) else False
         )
         gap = "NaN" if table.separator == " " or frame.shape[1] == 1 else ""
         frame.to_csv(path, sep=table.separator, decimal=table.decimal, header=header, index=False, na_rep=gap)
@@ -110,7 +108,7 @@ def read_frame(source: Any, columns: Columns) -> Recording:
     return Recording(values, names, save, seconds, notes=table.notes, like=like)
 
 
-def _as_text(cell: Any) -> Any:
+def as_cell(cell: Any) -> Any:
     """Keeps a spreadsheet from running the cell as a formula."""
     return "'" + cell if isinstance(cell, str) and re.match(r"\s*[-=+@]|[\t\r]", cell) else cell
 

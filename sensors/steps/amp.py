@@ -37,6 +37,10 @@ class AmpStep:
         )
         self._look_back(active)
 
+    def noise(self, variance: Floats) -> Floats:
+        onsager = (variance * self.precision).sum(axis=1) / self.data.counts
+        return np.maximum(self.variance * (1 - onsager), 0.0)
+
     def _look_back(self, active: Ints) -> None:
         data = self.data
         data.operator.sweep(self.scaled, self.residual, self.pseudo, active)

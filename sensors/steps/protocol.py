@@ -8,7 +8,7 @@ import numpy as np
 
 from sensors.arrays import Floats, Ints
 from sensors.operators.protocol import Operator
-from sensors.priors import Cells
+from sensors.priors import Cells, GaussianMixture
 
 NOISE_FLOOR = 1e-14  # of a measurement's mean square: pseudo-data are never taken to be cleaner than this
 
@@ -32,10 +32,14 @@ class Acquisition:
         """Of each sensor's measurements."""
         return np.add.reduceat(np.square(self.measurements), self.operator.starts[:-1]) / self.counts
 
-    def floor(self, energy: Floats) -> Floats:
-        """The least noise variance that each sensor assumes, given the prior's `energy` in each band."""
-        expected = (energy[:, self.cells.band] * self.power) @ self.cells.sizes / self.counts
-        return np.maximum(NOISE_FLOOR * np.where(self.mean_square > 0, self.mean_square, expected), 1e-100)
+    def expected_square(self, prior: GaussianMixture) -> Floats:
+        """The mean square that the prior expects of each sensor's measurements, without noise."""
+        return (prior.band_energy[:, self.cells.band] * self.power) @ self.cells.sizes / self.counts
+
+    def floor(self, prior: GaussianMixture) -> Floats:
+        """The least noise variance that each sensor assumes."""
+        scale = np.where(self.mean_square > 0, self.mean_square, self.expected_square(prior))
+        return np.maximum(NOISE_FLOOR * scale, 1e-100)
 
 
 class Step(Protocol):
@@ -47,3 +51,6 @@ class Step(Protocol):
 
     def update(self, mean: Floats, variance: Floats, active: Ints) -> None:
         """Renew the active sensors' pseudo-data from their estimates and each cell's summed variance."""
+
+    def noise(self, variance: Floats) -> Floats:
+        """The variance on each sensor's measurements, as the rounds have estimated it."""

@@ -1,0 +1,37 @@
+"""The command line. Commands import what they need when they run, so that `--help` starts at once."""
+
+import sys
+
+import typer
+
+from csnet.commands import decoding, learning, scenarios
+from sensors.errors import InputError, WorkerLost
+
+app = typer.Typer(
+    help="Simulate and plan compressed-sensing sensor networks.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command("list")(scenarios.list_bundled)
+for command in (
+    scenarios.show,
+    scenarios.plan,
+    scenarios.run,
+    scenarios.compare,
+    scenarios.sweep,
+    scenarios.lifetime,
+    decoding.reconstruct,
+    learning.learn,
+    learning.separate,
+):
+    app.command()(command)
+
+
+def main() -> None:
+    try:
+        app()
+    except (InputError, WorkerLost) as error:
+        print(f"csnet: {' '.join(str(error).split())}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)

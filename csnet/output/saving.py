@@ -1,0 +1,124 @@
+"""Everything that `--out` writes."""
+
+import base64
+import json
+import shlex
+from collections.abc import Callable, Iterator
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from csnet.output import storage
+from csnet.output.folders import publishing
+from csnet.output.rendering import as_html
+from csnet.output.summaries import summary
+from csnet.planning.plans import Plan
+from csnet.scenario.schema import Scenario
+from csnet.simulation.results import Result
+
+JOURNAL = "trials.jsonl"
+PLOTS = ["allocation", "convergence", "signals", "network", "errors", "success", "lifetimes"]
+DERIVED = [
+    storage.RECORD,
+    storage.ARRAYS,
+    "scenario.toml",
+    "report.html",
+    "prior.npz",
+    "table.csv",
+    "trials.csv",
+    "reconstruction.*",
+    "reconstruction-*.*",
+    *(f"{name}.png" for name in PLOTS),
+]
+FILES = [*DERIVED, JOURNAL]
+
+
+def save(subject: Any, folder: Path, overwrite: bool, scenario: Scenario | None = None) -> None:
+    scenario = getattr(subject, "scenario", scenario)
+    journalled = getattr(subject, "kind", None) in ("compare", "sweep")
+    with publishing(folder, DERIVED if journalled else FILES, overwrite) as scratch:
+        storage.write(subject, summary(subject), scratch)
+        text = scenario.to_toml() if scenario else ""
+        if scenario:
+            (scratch / "scenario.toml").write_text(text, encoding="utf-8")
+        if isinstance(subject, Result):
+            _save_signals(subject, scratch)
+        elif not isinstance(subject, Plan):
+            _save_tables(subject, scratch)
+        figures = []
+        for name, caption, draw in _plots(subject):
+            path = scratch / f"{name}.png"
+            draw(subject).figure.savefig(path, dpi=110, pil_kwargs={"compress_level": 3})
+            figures.append((caption, base64.b64encode(path.read_bytes()).decode()))
+        page = as_html(
+            subject,
+            "report.html",
+            figures=figures,
+            scenario=text,
+            command=_command(subject),
+            version=version("csnet"),
+        )
+        (scratch / "report.html").write_text(page, encoding="utf-8")
+
+
+def _save_signals(result: Result, folder: Path) -> None:
+    if result.scenario.signal.file is not None or result.scenario.fusion.learn:
+        result.prior.save(folder / "prior.npz")
+    if result.recording:
+        values = result.estimates
+        if result.separation:
+            values = result.recording.values.copy()
+            values[:, result.training :] = result.separation["sources"]
+        result.recording.save(values, folder / "reconstruction")
+
+
+def _save_tables(experiment: Any, folder: Path) -> None:
+    from sensors.sources.frames import as_cell
+
+    for name, frame in (("table", experiment.table), ("trials", experiment.trials)):
+        if len(frame):
+            frame.assign(
+                **{key: frame[key].map(as_cell) for key in frame.select_dtypes(exclude=["number", "bool"])}
+            ).to_csv(folder / f"{name}.csv", index=False)
+
+
+def _plots(subject: Any) -> Iterator[tuple[str, str, Callable[[Any], Any]]]:
+    from csnet.plots import experiments, runs
+
+    if isinstance(subject, Plan | Result):
+        yield "allocation", "The rates, and the error that goes with them.", runs.allocation
+    if isinstance(subject, Result):
+        if len(subject.history):
+            yield (
+                "convergence",
+                "The first window's error in each round, beside state evolution, which has no damping.",
+                runs.convergence,
+            )
+        yield "signals", "Signal and reconstruction, in the first trial.", runs.signals
+        yield "network", "Who sends to whom, and the energy that each sensor uses.", runs.network
+    elif getattr(subject, "kind", None) == "lifetime":
+        yield "lifetimes", "Days until the first battery is empty.", experiments.lifetimes
+    elif not isinstance(subject, Plan):
+        yield "errors", "Measured error beside the prediction.", experiments.errors
+        if "success_rate" in subject.table:
+            yield (
+                "success",
+                "Trials in which every sensor reached its target, with 95% intervals.",
+                experiments.success,
+            )
+
+
+def _command(subject: Any) -> str:
+    if isinstance(subject, Plan | Result):
+        return f"csnet {'plan' if isinstance(subject, Plan) else 'run'} scenario.toml"
+    words = ["csnet", subject.kind, "scenario.toml"]
+    for key in subject.labels if subject.kind != "lifetime" else []:
+        values = list(dict.fromkeys(subject.table[key].tolist()))
+        if subject.kind == "sweep":
+            words += [
+                "--over",
+                f"{key}={','.join(v if isinstance(v, str) else json.dumps(v) for v in values)}",
+            ]
+        else:
+            words += [word for value in values for word in (f"--{key}", value)]
+    return shlex.join(words)

@@ -1,0 +1,75 @@
+"""Telling the user where a plan falls short, and what would do."""
+
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from csnet.planning.plans import decibels
+from csnet.planning.policies import BUILT_IN, Unreachable, optimal
+from csnet.planning.problem import Prediction, Problem
+from csnet.planning.spending import least
+from sensors.arrays import Floats
+
+
+def noise_floor(problem: Problem, rate: float = 1e9) -> Floats:
+    """The NMSE that no number of measurements removes, with the noise that goes with this rate."""
+    fixed = replace(problem, noise_variance=problem.noise_at(np.full(problem.count, rate)))
+    kinds, _, entry = replace(fixed, noise_to_signal=np.zeros(problem.count)).kinds()
+    mse = kinds.outlook.evolve(np.full(kinds.count, 1e9)).mse
+    return (mse / np.maximum(kinds.prior.energy, 1e-300))[entry]
+
+
+def unreachable(problem: Problem) -> str:
+    assert problem.target is not None
+    floor = noise_floor(problem)
+    kinds, _, entry = problem.kinds()
+    best = kinds.outlook.unlucky_nmse(kinds.max_rate)[entry]
+    k = int((best / problem.target).argmax())
+    wanted = f"the target of {decibels(problem.target[k]):.1f} dB"
+    if floor[k] >= problem.target[k]:
+        return f"target_db: {wanted} is below sensor {k + 1}'s noise floor of {decibels(floor[k]):.1f} dB"
+    return (
+        f"target_db: {wanted} cannot be met: at its greatest rate of {problem.max_rate[k]:g}, sensor {k + 1} "
+        f"reliably reaches {decibels(best[k]):.1f} dB; raise the target or sensors.max_rate"
+    )
+
+
+def notes(problem: Problem, rates: Floats, prediction: Prediction, policy: Any) -> list[str]:
+    found = []
+    if prediction.risk:
+        found.append(
+            f"This plan is near the cliff: about {prediction.risk:.0%} of trials will fall off it. "
+            "The predicted error is the mean over all trials."
+        )
+    kinds, first, _ = problem.kinds(rates)
+    if problem.target is not None and not kinds.outlook.reaches_target(rates[first]):
+        found.append(_shortfall(problem, rates, policy))
+    return found
+
+
+def _shortfall(problem: Problem, rates: Floats, policy: Any) -> str:
+    unlimited, needed = replace(problem, budget=None), None
+    if isinstance(policy, str) or not problem.sparse:
+        with suppress(Unreachable):
+            needed = np.asarray(
+                (BUILT_IN[policy] if policy in ("equal", "corner") else optimal)(unlimited).rates
+            )
+    else:
+        kinds, first, entry = unlimited.kinds(rates)
+        scaled = least(
+            kinds, lambda factor: factor * rates[first], 1.0, float((problem.max_rate / rates).max())
+        )
+        needed = None if scaled is None else scaled[entry]
+    if needed is None:
+        return f"The plan is short: {unreachable(problem).partition(': ')[2]}."
+    spent, enough = problem.spent(rates), problem.spent(needed)
+    how = f" in {problem.reliability:.0%} of trials" if problem.outlook.finite else ""
+    who = (
+        "these rates, scaled up,"
+        if not isinstance(policy, str) and problem.sparse
+        else f"{policy if policy in ('equal', 'corner') else 'optimal'} rates"
+    )
+    lack = f"short by {enough - spent:.3g}" if enough > spent else "short of the target"
+    return f"The plan is {lack}: it spends {spent:.4g}; {who} reach the target{how} with a least budget of {enough:.4g}."

@@ -1,0 +1,100 @@
+"""What signals of finite length do to state evolution's predictions.
+
+A trial is unlucky in three ways: its support is larger than the mean, its support is harder to find, and its
+error strays from the mean. State evolution is run on a trial that is a number of `deviations` unlucky.
+"""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy.special import chdtri, ndtr, ndtri
+
+from csnet.theory.evolution import UNLIMITED, Evolution, channel_of, evolve
+from sensors.arrays import Floats
+
+if TYPE_CHECKING:
+    from csnet.planning.problem import Problem
+
+HARDNESS = 0.8  # growth of the support's doubt for each deviation, times sqrt(support size); from simulations
+USABLE_ROUNDS = 0.7  # of the limit: damping and chance use up the rest
+CLIFF = 10.0  # an unlucky trial's error over a typical one's, beyond which it has fallen off
+EXACT = 1e-9  # an NMSE below this is as good as zero
+
+
+class Outlook:
+    def __init__(self, problem: "Problem") -> None:
+        self.problem, prior = problem, problem.prior
+        self.support = problem.sparsity * problem.n
+        self.scatter = float(np.sqrt(np.diff(prior.edges) @ (prior.sparsity * (1 - prior.sparsity))))
+        self.finite = problem.finite_size and problem.sparse and self.support > 0
+        # The lead can miss the support and the others can be too few for it: each gets half of the risk.
+        self.deviations = float(ndtri((1 + problem.reliability) / 2)) if self.finite else 0.0
+        self.rounds = int(USABLE_ROUNDS * problem.max_rounds) + 1 if self.finite else UNLIMITED
+        self.power = np.outer(problem.power, problem.column_power)
+
+    def largest_support(self, deviations: float) -> float:
+        """As a share of the positions. The last term is the binomial's skew, which matters for small supports."""
+        size = self.support + deviations * self.scatter + deviations**2 / 6
+        return min(size / self.problem.n, 1.0)
+
+    def enough_for_support(self) -> float:
+        """The least rate with which a sensor that is told the support converges in time."""
+        if not self.finite:
+            return self.problem.sparsity
+        return float(self.largest_support(self.deviations) * 1e4 ** (1 / self.rounds) + 1 / self.problem.n)
+
+    def evolve(
+        self, rates: Floats, deviations: float = 0.0, *, told_support: bool = False, exact: bool = False
+    ) -> Evolution:
+        """To the end if `exact`, else to the accuracy that a search needs and within the rounds allowed."""
+        problem, prior, doubt = self.problem, self.problem.prior, 1.0
+        if deviations:
+            growth = self.largest_support(deviations) / problem.sparsity
+            prior = replace(prior, weights=np.minimum(prior.weights * growth, 1.0))
+            doubt += HARDNESS * deviations / self.support**0.5
+        channel = channel_of(prior, problem.copies, 0.0 if told_support else doubt, rough=not exact)
+        projections = np.maximum(rates - problem.reserved / problem.n, 0.5 / problem.n)
+        tolerance = (1e-8 if exact else 1e-5) if problem.sparse else 3e-3
+        arguments = projections, self.power, problem.noise_at(projections), problem.copies
+        return evolve(channel, prior, *arguments, UNLIMITED if exact else self.rounds, tolerance)
+
+    def unlucky_nmse(self, rates: Floats, told_support: bool = False) -> Floats:
+        """The NMSE that every sensor stays below, with the reliability asked."""
+        problem = self.problem
+        nmse = self.evolve(rates, self.deviations, told_support=told_support).mse
+        nmse = nmse / np.maximum(problem.prior.energy, 1e-300)
+        if not self.finite:
+            return nmse
+        # Given the support, the error is about an inverse chi-square; few spare measurements widen it.
+        spare = (rates - self.largest_support(self.deviations)) * problem.n
+        noisy = (problem.noise_at(rates) > 0) & (spare > 0)
+        freedom = 1 / (2 / self.support + np.where(noisy, 1 / np.maximum(spare, 1), 0.0))
+        chance = (1 - problem.reliability) / problem.copies.sum()
+        strayed: Floats = nmse * freedom / np.maximum(chdtri(freedom, 1 - chance), 1e-3 * freedom)
+        return np.minimum(strayed, np.maximum(nmse, 1.0))
+
+    def reaches_target(self, rates: Floats) -> bool:
+        return bool((self.unlucky_nmse(rates) <= self.problem.target).all())
+
+    def score(self, rates: Floats, deviations: float) -> float:
+        """What the planner makes least: the error, and among exact recoveries the rounds that they take."""
+        evolution = self.evolve(rates, deviations)
+        return self.problem.summed(evolution.mse) + 1e-30 * len(evolution.history)
+
+    def expected(self, rates: Floats) -> tuple[Floats, Floats, float]:
+        """Each sensor's MSE, the typical trial's history, and the risk of the cliff if it is too high."""
+        problem, typical = self.problem, self.evolve(rates, exact=True)
+        edge = CLIFF * problem.summed(typical.mse) + EXACT * problem.summed(problem.prior.energy)
+        # Whole measurements and the search's tolerance blur the margin a little.
+        passed, fallen = 0.0, 0.97 * self.deviations
+        if not self.finite or problem.summed(worst := self.evolve(rates, fallen, exact=True).mse) <= edge:
+            return typical.mse, typical.history, 0.0
+        for _ in range(6):
+            middle = (passed + fallen) / 2
+            if problem.summed(self.evolve(rates, middle, exact=True).mse) <= edge:
+                passed = middle
+            else:
+                fallen = middle
+        risk = float(ndtr(-passed))
+        return typical.mse + risk * (worst - typical.mse), typical.history, risk

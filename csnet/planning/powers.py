@@ -1,0 +1,80 @@
+"""Sharing power between blocks of columns, and between sensors."""
+
+import numpy as np
+from scipy.optimize import minimize
+
+from csnet.planning.problem import Problem
+from csnet.theory.minimax import contour_power, minimax_power
+from sensors.arrays import Floats
+
+
+def column_rule(problem: Problem, rule: str) -> Floats:
+    """Relative powers that do not depend on the rates. For `optimal`, where its search starts."""
+    prior = problem.prior
+    if rule == "optimal":
+        return _by_energy(problem, 0.4)
+    if rule == "uniform" or not prior.sparsity.any():
+        return np.ones(len(prior.shares))
+    # A real signal has no zeros. Its bands' energies say how densely their large values lie.
+    energy = _by_energy(problem, 1.0)
+    sparsity = prior.sparsity if problem.sparse else np.minimum(0.1 * energy / (energy @ prior.shares), 1.0)
+    return (minimax_power if rule == "minimax" else contour_power)(sparsity, prior.shares)
+
+
+def best_column_power(problem: Problem, rates: Floats) -> Problem:
+    """Scan powers of each block's energy; for sparse signals, then let each block go its own way."""
+    if len(problem.prior.shares) == 1:
+        return problem
+    kinds, first, _ = problem.kinds(rates)
+
+    def score(columns: Floats) -> float:
+        outlook = kinds.with_powers(column_power=columns).outlook
+        return float(np.log(outlook.score(rates[first], outlook.deviations)))
+
+    # A fitted prior is never quite right, and a steep allocation would stake everything on it.
+    exponents = np.arange(0, 1.3, 0.2) if problem.sparse else np.array([0.0, 0.3, 0.4, 0.5])
+    columns = min((_by_energy(problem, exponent) for exponent in exponents), key=score)
+    if problem.sparse and (used := columns > 0).sum() > 1:
+        start = np.log(columns[used])
+
+        def spread(logs: Floats) -> Floats:
+            full = np.zeros(len(columns))
+            full[used] = np.exp(np.clip(np.append(start[0], logs), -30, 30))
+            return full
+
+        simplex = start[1:] + 0.3 * np.eye(len(start), len(start) - 1, k=-1)
+        options = {
+            "initial_simplex": simplex,
+            "maxfev": min(25 * len(start), 200),
+            "xatol": 0.01,
+            "fatol": 1e-4,
+        }
+        columns = spread(
+            minimize(lambda logs: score(spread(logs)), start[1:], method="Nelder-Mead", options=options).x
+        )
+    return problem.with_powers(column_power=columns)
+
+
+def best_sensor_power(problem: Problem, rates: Floats) -> Problem:
+    """Share the power budget. Error is about noise over power, which gives each step in closed form."""
+    if problem.power_budget is None:
+        return problem
+    kinds, first, entry = problem.kinds(rates)
+    rates, deviations = rates[first], kinds.outlook.deviations
+    best = kinds.outlook.score(rates, deviations)
+    for _ in range(6):
+        mse = kinds.outlook.evolve(rates, deviations, told_support=True).mse
+        pull = mse * kinds.power if kinds.objective == "worst" else np.sqrt(mse * kinds.power)
+        if not pull.any():
+            break
+        pull = np.maximum(pull, 1e-3 * pull.max())
+        moved = kinds.with_powers(power=pull * problem.power_budget / (pull @ kinds.copies))
+        if (score := moved.outlook.score(rates, deviations)) >= best:
+            break
+        kinds, best = moved, score
+    return problem.with_powers(power=kinds.power[entry])
+
+
+def _by_energy(problem: Problem, exponent: float) -> Floats:
+    energy: Floats = problem.copies @ problem.prior.band_energy
+    return (energy / energy.max()) ** exponent if energy.any() else np.ones(len(energy))

@@ -1,0 +1,73 @@
+"""Matrices that a small node can apply cheaply, as operators on its samples with columns of unit mean norm."""
+
+from typing import Any
+
+import numpy as np
+from scipy import fft, sparse
+from scipy.sparse.linalg import LinearOperator, aslinearoperator
+
+from sensors.arrays import Floats, Ints
+from sensors.bases import Basis
+
+ONES_IN_A_COLUMN = 8
+
+
+def sparse_binary(m: int, n: int, random: np.random.Generator) -> Any:
+    """Each sample is added into a few of the measurements: one in each of a few equal runs of rows."""
+    ones = max(min(ONES_IN_A_COLUMN, m // 4), 1)
+    bounds = np.arange(ones + 1) * m // ones
+    rows = random.integers(bounds[:-1], bounds[1:], (n, ones)).ravel()
+    matrix = sparse.csc_array((np.full(n * ones, ones**-0.5), rows, np.arange(n + 1) * ones), shape=(m, n))
+    return aslinearoperator(matrix)
+
+
+def subsampling(times: Ints, n: int) -> Any:
+    m = len(times)
+    return aslinearoperator(
+        sparse.csr_array((np.full(m, (n / m) ** 0.5), times, np.arange(m + 1)), shape=(m, n))
+    )
+
+
+def random_times(m: int, n: int, random: np.random.Generator) -> Ints:
+    return np.sort(random.permutation(n)[:m])
+
+
+def staggered_times(m: int, n: int, sensor: int) -> Ints:
+    """Even steps, offset by multiples of the golden ratio so that any run of sensors interleaves well."""
+    offset = (0.5 + sensor * 0.6180339887498949) % 1
+    return ((np.arange(m) + offset) * n / m).astype(np.int64)
+
+
+def randomised_dct(m: int, n: int, random: np.random.Generator) -> Any:
+    """Shuffle, flip signs, take the DCT and keep m of its values."""
+    order, signs = random.permutation(n), random.choice([-1.0, 1.0], n)
+    back = np.argsort(order)
+    mixing = on_rows(
+        (n, n),
+        lambda rows: fft.dct(rows[:, order] * signs, norm="ortho"),
+        lambda rows: (fft.idct(rows, norm="ortho") * signs)[:, back],
+    )
+    return subsampling(random_times(m, n, random), n) @ mixing
+
+
+def on_coefficients(operator: Any, basis: Basis | None, shape: tuple[int, ...], scale: Floats) -> Any:
+    """The operator that `scale`s coefficients, makes samples of this `shape` from them, and measures those."""
+    if basis is None:
+        return operator @ aslinearoperator(sparse.diags_array(scale))
+    return operator @ on_rows(
+        (operator.shape[1], len(scale)),
+        lambda rows: basis.synthesise(rows * scale).reshape(len(rows), -1),
+        lambda rows: basis.correlate(rows.reshape(-1, *shape)) * scale,
+    )
+
+
+def on_rows(shape: tuple[int, int], forward: Any, adjoint: Any) -> Any:
+    """A `LinearOperator` from two functions that transform each row of an array."""
+    return LinearOperator(
+        shape,
+        matvec=lambda x: forward(x.reshape(1, -1))[0],
+        rmatvec=lambda y: adjoint(y.reshape(1, -1))[0],
+        matmat=lambda x: forward(x.T).T,
+        rmatmat=lambda y: adjoint(y.T).T,
+        dtype=np.float64,
+    )

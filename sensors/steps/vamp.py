@@ -1,0 +1,64 @@
+"""The vector-AMP step: an exact linear estimate, for matrices or lengths at which AMP's assumptions fail.
+
+See Rangan, Schniter and Fletcher, "Vector Approximate Message Passing". Here each band has its own variance,
+stated for columns of unit norm.
+"""
+
+import numpy as np
+
+from sensors.arrays import Floats, Ints
+from sensors.priors import GaussianMixture
+from sensors.steps.linear import linear_solvers
+from sensors.steps.protocol import Acquisition
+
+
+class VampStep:
+    def __init__(self, data: Acquisition, prior: GaussianMixture, floor: Floats, damping: float) -> None:
+        self.data, self.floor, self.damping = data, floor, damping
+        cells, count = data.cells, len(data.power)
+        self.column_power = np.repeat(data.power, cells.sizes, axis=1)
+        self.sizes = np.maximum(cells.band_sums((data.power > 0) * cells.sizes), 1)
+        self.band = np.repeat(cells.band, cells.sizes)
+        self.solvers = linear_solvers(data, self.column_power)
+        self.measurements = np.split(data.measurements, data.operator.starts[1:-1])
+        self.noise_variance = 1e-3 * data.mean_square if data.noise is None else data.noise.copy()
+
+        # What the denoiser knows beyond the pseudo-data: at first, the prior.
+        band_power = cells.band_sums(data.power * cells.sizes) / self.sizes
+        self.guess, self.doubt = np.zeros((count, data.operator.n)), prior.band_energy * band_power
+        self.most_doubt = 10 * prior.total_variances.max(axis=-1) * band_power + data.mean_square[:, None]
+        self.pseudo, self.precision = np.zeros(self.guess.shape), np.zeros(data.power.shape)
+        self.band_variance, self.variance = np.zeros(self.doubt.shape), np.zeros(count)
+        self._estimate(np.arange(count))
+
+    def update(self, mean: Floats, variance: Floats, active: Ints) -> None:
+        noise, most = self.band_variance[active], self.most_doubt[active]
+        slope = self.data.cells.band_sums(variance[active] * self.precision[active]) / self.sizes[active]
+        slope = np.minimum(slope, np.minimum(most / (most + noise), 1 - 1e-12))
+        each = slope[:, self.band]
+        guess = (mean[active] - each * self.pseudo[active]) / (1 - each)
+        self.guess[active] += self.damping * (guess - self.guess[active])
+        spread = self.damping * np.sqrt(noise * slope / (1 - slope)) + (1 - self.damping) * np.sqrt(
+            self.doubt[active]
+        )
+        self.doubt[active] = np.square(spread)
+        self._estimate(active)
+
+    def noise(self, variance: Floats) -> Floats:
+        return self.noise_variance
+
+    def _estimate(self, active: Ints) -> None:
+        data = self.data
+        for k in active:
+            floor, power = self.floor[k], self.column_power[k]
+            doubt = np.maximum(self.doubt[k], floor)
+            noise = max(self.noise_variance[k], floor, 1e-13 * doubt.max())
+            fit = self.solvers[k].solve(self.measurements[k], self.guess[k], doubt, noise)
+            gain = np.maximum(fit.gain, 1e-200)
+            self.pseudo[k] = self.guess[k] + fit.back / np.where(power > 0, power * gain[self.band], np.inf)
+            # As in AMP, the misfit that is really there sets the scale, not the one that the model expects.
+            self.band_variance[k] = np.maximum(max(fit.misfit, 0.5) * (1 / gain - doubt), floor)
+            if data.noise is None:
+                self.noise_variance[k] = min(noise * fit.noise_misfit, data.mean_square[k])
+        self.precision[active] = data.power[active] / self.band_variance[active][:, data.cells.band]
+        self.variance[active] = np.median(self.band_variance[active], axis=1)
