@@ -8,7 +8,6 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 import csnet
-from csnet.plots.dictionaries import condition_history, error_history
 from scenarios.script import Script, launch
 
 METHODS = ["mod", "ksvd", "simco", "regularized-simco", "smoothed-simco"]
@@ -34,8 +33,8 @@ def convergence(iterations: int) -> Figure:
     errors, conditions = figure.subplots(1, 2, subplot_kw={"xscale": "symlog"})
     for method in METHODS:
         learned = trial(method, 66, 0.0, 0, iterations)
-        error_history(learned, errors)
-        condition_history(learned, conditions)
+        csnet.plots.error_history(learned, errors)
+        csnet.plots.condition_history(learned, conditions)
     errors.legend()
     return figure
 

@@ -7,7 +7,7 @@ CC BY 2.0). Without WAV files, synthetic voices stand in for speech.
 """
 
 from collections.abc import Iterable, Sequence
-from itertools import combinations, product
+from itertools import combinations, islice, product
 from pathlib import Path
 from typing import Any
 
@@ -148,14 +148,14 @@ def main(script: Script) -> None:
         raise SystemExit("give pictures in pairs, and two WAV files or none")
     trials = script.pick(10, 1)
 
-    name, speech = voices(sounds, script.pick(64_000, 2048))
+    name, speech = voices(sounds, script.pick(64_000, 1024))
     script.table("thesis-table-3.1-speech", speech_table(name, speech, trials))
     snrs, weights = script.pick(([10, 20, 30], [0.03, 0.1, 0.3, 1, 3, 10]), ([20], [0.3, 3]))
     table = weight_table(speech, snrs, weights, script.pick(5, 1))
     script.table("thesis-3.2-weight", table)
     script.figure("thesis-3.2-weight", error_curves(table, "weight", "snr_db", xlabel="Weight", xscale="log"))
 
-    pairs = picture_pairs(pictures, script.pick(128, 24))
+    pairs = dict(islice(picture_pairs(pictures, script.pick(128, 24)).items(), script.pick(None, 1)))
     script.figure("thesis-3.3-pictures", gallery(next(iter(pairs.values()))))
     records = picture_records(pairs, script.pick([0, 2, 5, 10, 15, 20], [0, 10]), trials)
     script.table(

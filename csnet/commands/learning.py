@@ -18,7 +18,7 @@ Columns = Annotated[list[str] | None, typer.Option("--column", help="Use this co
 Seed = Annotated[int, typer.Option(help="Of the random start.")]
 
 LEARNED = DICTIONARY, ATOMS, HISTORY = ["dictionary.npz", "atoms.png", "history.png"]
-SEPARATED = ["mixing.csv", "sources.*", "source-*.png"]
+SEPARATED = ["mixing.csv", "sources.csv", "sources.npy", "source-*.png"]
 MOST_WINDOWS = 20_000
 
 
@@ -101,15 +101,16 @@ def separate(
     from csnet import separating
     from csnet.output.folders import claim, publishing
 
+    outputs = [*SEPARATED, f"sources{files[0].suffix.lower()}"]
     if out:
-        claim(out, SEPARATED, overwrite)
-    recording = _read(files, columns, out, SEPARATED)
+        claim(out, outputs, overwrite)
+    recording = _read(files, columns, out, outputs)
     count = len(recording.values) if sources is None else sources
     with progress("Separating") as advance:
         found = separating.separate(recording.values, count, noise, method, seed, progress=advance)
     written = []
     if out:
-        with publishing(out, SEPARATED, overwrite) as scratch:
+        with publishing(out, outputs, overwrite) as scratch:
             written = [str(out / path.name) for path in _save_sources(found, recording, files[0], scratch)]
     lines = [
         f"{count} sources from {len(found.mixing)} mixtures, noise deviation {found.noise:.3g}. Mixing:",
