@@ -69,11 +69,12 @@ def _in_rounds(
         cells, power = Cells.of_positions(start.edges), given.column_power
     data = Acquisition(given.operator, np.concatenate(vectors), cells, power, noise)
 
+    shared = count > 1 and all(matrix is matrices[0] for matrix in matrices)
+
     def decode(settings: Fusion, start: GaussianMixture, learn: bool) -> Reconstruction:
         for step in ("amp", "vamp") if given.independent and not settings.step else ("vamp",):
-            result = in_rounds(
-                data, start, method_for(settings, start, counts, step, learn, 1e-4), settings.schedule
-            )
+            method = replace(method_for(settings, start, counts, step, learn, 1e-4), shared_matrix=shared)
+            result = in_rounds(data, start, method, settings.schedule)
             if result.status != "diverged":  # a sample of rows can miss what makes a matrix unfit for AMP
                 break
         return result

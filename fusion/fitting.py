@@ -10,15 +10,15 @@ from sensors.arrays import Floats, Ints
 from sensors.priors import GaussianMixture
 
 COMPONENTS = 3
-MAX_RANK = 8
+MAX_RANK = 4
 MAX_SAMPLES = 20_000  # of a band; more add time and no accuracy
 
 
-def fit_prior(coefficients: Floats, edges: Ints) -> GaussianMixture:
+def fit_prior(coefficients: Floats, edges: Ints, components: int = COMPONENTS) -> GaussianMixture:
     """The prior that explains `coefficients` (windows, sensors, n)."""
     sensors = coefficients.shape[1]
     rank = min(sensors - 1, MAX_RANK)
-    weights = np.empty((len(edges) - 1, COMPONENTS))
+    weights = np.empty((len(edges) - 1, components))
     variances = np.empty((sensors, *weights.shape))
     factors = np.empty((*variances.shape, rank))
     for band, (start, stop) in enumerate(pairwise(edges)):
@@ -26,7 +26,9 @@ def fit_prior(coefficients: Floats, edges: Ints) -> GaussianMixture:
         if len(samples) > MAX_SAMPLES:
             samples = samples[np.random.default_rng(0).choice(len(samples), MAX_SAMPLES, replace=False)]
         size = np.sqrt(np.mean(np.square(samples), axis=0))
-        weights[band], scales, own, loadings = _scale_mixture(samples / np.where(size > 0, size, 1.0), rank)
+        weights[band], scales, own, loadings = _scale_mixture(
+            samples / np.where(size > 0, size, 1.0), rank, components
+        )
         variances[:, band] = np.outer(own * size**2, scales)
         factors[:, band] = (loadings * size[:, None])[:, None, :] * np.sqrt(scales)[:, None]
     return GaussianMixture(edges, weights, variances, factors)
@@ -45,14 +47,14 @@ def generic_prior(edges: Ints, sensors: int, dimensions: int, energy: float) -> 
     )
 
 
-def _scale_mixture(samples: Floats, rank: int) -> tuple[Floats, Floats, Floats, Floats]:
+def _scale_mixture(samples: Floats, rank: int, components: int) -> tuple[Floats, Floats, Floats, Floats]:
     """EM for samples that are N(0, scale * (diag(own) + loadings loadings')), with one of a few scales."""
     count, sensors = samples.shape
-    weights, scales = np.full(COMPONENTS, 1 / COMPONENTS), np.geomspace(0.2, 5, COMPONENTS)
+    weights, scales = np.full(components, 1 / components), np.geomspace(0.2, 5, components)
     inverse_scale, own = np.ones(count), np.full(sensors, 0.1)
     for _ in range(12):
         covariance = (samples.T * inverse_scale) @ samples / count
-        own, loadings = _factor(covariance, own, rank, least=0.02 * sensors / (count + sensors))
+        own, loadings = _factor(covariance, own, rank, least=0.1 * sensors / (count + sensors))
         white, pulled = samples / np.sqrt(own), loadings / np.sqrt(own)[:, None]
         along = np.square(white @ pulled) / (1 + np.square(pulled).sum(axis=0))  # the factors are orthogonal
         distance = np.maximum(np.square(white).sum(axis=1) - along.sum(axis=1), 0) / sensors

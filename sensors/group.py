@@ -12,7 +12,7 @@ from sensors.priors import GaussianMixture
 from sensors.steps.finishing import Finisher
 from sensors.steps.protocol import Acquisition
 
-BLOWN_UP = 1e3  # growth of the pseudo-data's variance at which a sensor has diverged
+BLOWN_UP = 1e3  # growth of the residual's mean square at which a sensor has diverged
 EXACT = 1e-10  # squared relative change at which a noiseless estimate is at rest
 
 
@@ -23,6 +23,8 @@ class SensorGroup:
         count = len(data.power)
         self.method, self.link, self.is_lead = method, link, is_lead
         self.lead = int(is_lead.argmax()) if is_lead.any() else None
+        if method.shared_matrix:  # correlated signals then have correlated errors, which would count twice
+            prior = prior.uncorrelated()
         if method.learn:  # start from the scale that the measurements show
             prior = prior.scaled(data.mean_square / np.maximum(data.expected_square(prior), 1e-300))
         self.first_prior, self.floor = prior, data.floor(prior)
@@ -31,7 +33,7 @@ class SensorGroup:
         finishes = method.finish and method.pools and prior.weights.shape[1] == 1
         self.finisher = Finisher(data, prior) if finishes else None
         self.waiting = method.decoder == "sequential"  # for the lead to finish
-        self.data, self.ceiling = data, BLOWN_UP * self.step.variance
+        self.data, self.ceiling = data, BLOWN_UP * (self.step.variance + data.expected_square(prior))
 
         self.estimate, self.mean = np.zeros((2, count, data.operator.n))
         self.variance = np.zeros(data.power.shape)

@@ -21,6 +21,7 @@ class Method:
     damping: float = 0.85
     finish: bool = True
     learn: bool = False
+    shared_matrix: bool = False
     tolerance: float = 1e-3  # a sensor is at rest once its squared change is this share of its own error
     max_rounds: int = 500
     target: float = 1e-4  # the NMSE at which the lead's solo rounds end

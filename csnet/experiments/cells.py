@@ -13,7 +13,7 @@ from csnet.runtime.memory import check_memory
 from csnet.scenario.schema import Scenario
 from csnet.simulation.orders import Orders
 from csnet.simulation.planning import make_plan
-from csnet.simulation.results import ratio, reached
+from csnet.simulation.results import on_target, ratio
 from csnet.simulation.setup import Setup
 from csnet.simulation.trials import run_trial
 
@@ -95,7 +95,7 @@ def _trials(key: str, orders: Orders, indices: Sequence[int]) -> tuple[str, list
     for index in indices:
         with scenario.blamed():
             trial = run_trial(backend, orders, index)
-        totals, success = trial.totals, reached(scenario, orders.plan, trial.totals)
+        totals, success = trial.totals, on_target(scenario, orders.plan, trial.totals)
         error, energy = totals["error"].sum(), totals["energy"].sum()
         rows.append(
             {
@@ -103,7 +103,7 @@ def _trials(key: str, orders: Orders, indices: Sequence[int]) -> tuple[str, list
                 "nmse_db": decibels(float(ratio(error, energy))),
                 "worst_nmse_db": decibels(float(ratio(totals["error"], totals["energy"]).max())),
                 "mse": float(ratio(error, totals["samples"].sum())),
-                "success": None if success is None else bool(success),
+                "success": None if success is None else bool(success.all()),
                 "status": trial.status,
                 "rounds": trial.rounds,
                 "sensor_updates": float(totals["updates"].sum()),

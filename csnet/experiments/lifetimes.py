@@ -18,7 +18,7 @@ from csnet.scenario.sections import ROUND_DECODERS
 from csnet.simulation.orders import Orders
 from csnet.simulation.planning import make_plan
 from csnet.simulation.real_window import RealWindow
-from csnet.simulation.results import lifetime_days, ratio, reached
+from csnet.simulation.results import lifetime_days, on_target, ratio
 from csnet.simulation.setup import Setup
 from csnet.simulation.signals import Signals, Totals
 from sensors.arrays import Floats, Ints
@@ -77,7 +77,7 @@ def lifetime(
 
 def _row(way: str, setup: Setup, plan: Plan, totals: Totals) -> dict[str, Any]:
     seconds, batteries = setup.signals.windows * setup.window_seconds, setup.network.radio.battery
-    joules, met = totals["sensing_joules"] + totals["radio_joules"], reached(setup.scenario, plan, totals)
+    joules, met = totals["sensing_joules"] + totals["radio_joules"], on_target(setup.scenario, plan, totals)
     first = int((joules / batteries).argmax())
     return {
         "way": way,
@@ -89,7 +89,7 @@ def _row(way: str, setup: Setup, plan: Plan, totals: Totals) -> dict[str, Any]:
         "nmse_db": decibels(float(ratio(totals["error"].sum(), totals["energy"].sum()))),
         "rmse": float(np.sqrt(totals["error"].sum() / totals["samples"].sum())),
         "worst_rmse": float(np.sqrt(ratio(totals["error"], totals["samples"]).max())),
-    } | ({} if met is None else {"target_met": bool(met)})
+    } | ({} if met is None else {"on_target": int(met.sum()), "sensors": len(met)})
 
 
 def _plain(setup: Setup, plan: Plan, counts: Ints) -> Totals:
@@ -136,8 +136,7 @@ def _spline_counts(setup: Setup, plan: Plan) -> Ints:
         return np.full(len(plan.names), min(plan.equal_count, length))
     counts = np.full(len(plan.names), length)
     for count in np.unique(np.geomspace(2, length, 40).astype(int))[::-1]:
-        first, second = (_spline(setup, fold, plan, np.full(len(counts), count)) for fold in folds)
-        alone = {key: (first[key] + second[key])[:, None] for key in first}
-        enough = np.asarray(reached(scenario, replace(plan, target=plan.target[:, None]), alone))
+        trials = (_spline(setup, fold, plan, np.full(len(counts), count)) for fold in folds)
+        enough = np.all([on_target(scenario, plan, totals) for totals in trials], axis=0)
         counts[enough & (counts <= 1.3 * count + 1)] = count  # a lucky low count after misses does not stand
     return counts

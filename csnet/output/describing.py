@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from csnet.planning.plans import Plan, decibels
-from csnet.simulation.results import Result
+from csnet.simulation.results import Result, on_target
 from sensors.arrays import Floats
 
 MOST_ROWS = 50  # more sensors than this are summarised
@@ -101,6 +101,9 @@ def _result(result: Result) -> Description:
         answer.append(
             f"Every sensor reached its target in {result.successes.sum()} of {counted(trials, 'trial')}."
         )
+        reached = on_target(result.scenario, plan, result.totals)
+        if reached is not None and 0 < reached.mean() < 1:
+            answer[-1] += f" On average {reached.sum(axis=1).mean():.4g} of {len(plan.names):,} sensors did."
     if result.spline_nmse_db is not None:
         lead = result.spline_nmse_db - result.nmse_db
         verdict = (

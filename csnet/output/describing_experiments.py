@@ -25,7 +25,7 @@ COLUMNS: dict[str, tuple[str, Callable[[Any], str]]] = {  # by the column of the
     ),
     "rmse": ("RMSE", lambda row: f"{row['rmse']:.3g}"),
     "worst_rmse": ("worst RMSE", lambda row: f"{row['worst_rmse']:.3g}"),
-    "target_met": ("target", lambda row: "met" if row["target_met"] else "missed"),
+    "on_target": ("on target", lambda row: f"{row['on_target']} of {row['sensors']}"),
     "bytes": ("traffic", lambda row: size(row["bytes"])),
 }
 

@@ -71,7 +71,8 @@ def brief_of(scenario: Scenario, signals: Signals, design: Design) -> Brief:
 
 
 def _problem(scenario: Scenario, signals: Signals, design: Design) -> Problem:
-    allocation, prior, count = scenario.allocation, signals.prior, len(signals.names)
+    allocation, prior, count = scenario.allocation, signals.planning_prior, len(signals.names)
+    prior = prior.uncorrelated() if design.shared else prior
     values = sensor_values(scenario, count)
     most = np.minimum(np.nan_to_num(values["max_rate"], nan=MAX_RATE), design.most_measurements / prior.n)
     if scenario.signal.file is not None:
@@ -128,7 +129,7 @@ def _assumptions(scenario: Scenario, design: Design) -> list[str]:
         "a fully shared support": scenario.signal.private_sparsity,
         "signals that follow the prior": given(scenario, ["signal.amplitudes", "signal.source"]),
         "independent Gaussian matrices": not design.independent or design.shared,
-        "an orthonormal basis": design.basis and not design.basis.orthonormal,
+        "the DCT as the basis": design.basis and not design.basis.orthonormal,
     }
     assumed = [what for what, lacks in lacking.items() if lacks]
     return (

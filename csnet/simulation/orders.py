@@ -42,6 +42,7 @@ class Orders:
         step = "vamp" if not design.independent or (setup.real and self.short) else "amp"
         target = 0.0 if plan.target is None else float(plan.target[plan.lead])
         self.method = method_for(scenario.fusion, self.prior, self.counts, step, signals.learn, target)
+        self.method = replace(self.method, shared_matrix=design.shared)
         plain = design.name == "gaussian" and not design.shared and self.method.step == "amp"
         lazy = plain and decoder not in OPTIONS and lazy_pays(self.counts, plan.n)
         self.design = replace(design, lazy_rounds=self.method.max_rounds if lazy else 0)
@@ -49,7 +50,7 @@ class Orders:
         self.groups = self._divide(1 if scenario.uploads else workers)
         small = count <= KEPT_SENSORS and count * plan.n * signals.windows <= KEPT_VALUES
         self.keep = np.arange(count) < (count if setup.real or small or keep_signals else 2)
-        self.message_bytes = 8.0 * self.prior.weights.shape[1] * (1 + self.prior.rank) * plan.n
+        self.message_bytes = 8.0 * self.prior.weights.shape[1] * (1 + self.prior.rank) * self.prior.n
         self.samples = (
             plan.measurements * 1.0 if design.subsamples else np.full(count, np.prod(signals.shape) * 1.0)
         )
@@ -74,7 +75,7 @@ class Orders:
 
     def bytes_needed(self) -> list[float]:
         """For each group, at the greatest number of rounds."""
-        n, bands, fusion = self.plan.n, len(self.prior.weights), self.setup.scenario.fusion
+        n, bands, fusion = self.prior.n, len(self.prior.weights), self.setup.scenario.fusion
         counts = self.counts.astype(float)
         each = (
             np.full(len(counts), 8.0 * WORKING_ARRAYS * n) + 16.0 * n * self.setup.signals.windows * self.keep
@@ -82,7 +83,7 @@ class Orders:
         if fusion.decoder in OPTIONS:
             each += 24 * counts * n
         elif self.method.step == "vamp" and (self.short or self.design.independent):
-            each += 8 * counts * n + (4 * bands + 12) * counts**2
+            each += 8 * counts * n + (8 * bands + 16) * counts**2
         if fusion.decoder == "individual" or not self._perfect(self.setup.network.radio):
             each += MESSAGE_COPIES * self.message_bytes
         return [
@@ -95,7 +96,7 @@ class Orders:
     ) -> tuple[list[GroupOrder], FusionOrder]:
         plan, scenario = self.plan, self.setup.scenario
         perfect = not scenario.uploads and self._perfect(radio)
-        power: Floats = np.outer(plan.power, plan.column_power)
+        power: Floats = np.outer(plan.power, np.resize(plan.column_power, len(self.prior.weights)))
         groups = [
             GroupOrder(
                 sensors=sensors,

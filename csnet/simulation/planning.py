@@ -38,10 +38,12 @@ def make_plan(backend: Backend, setup: Setup) -> Plan:
         counts = np.rint(rates * plan.n).astype(np.int64)
         trial = replace(plan, measurements=counts, noise_variance=problem.noise_at(rates))
         runs = [run_trial(LocalBackend(), Orders(fold, trial), 1).totals for fold in folds]
-        error, energy, samples = (
-            np.add(*(run[key] for run in runs)) for key in ("error", "energy", "samples")
+        scales = [
+            run["samples"] * problem.prior.energy if scenario.target_rmse else run["energy"] for run in runs
+        ]
+        nmse: Floats = np.max(
+            [ratio(run["error"], scale) for run, scale in zip(runs, scales, strict=True)], axis=0
         )
-        nmse = ratio(error, samples * problem.prior.energy if scenario.target_rmse else energy)
         excess[:] = nmse / problem.target
         return nmse
 

@@ -14,9 +14,9 @@ from csnet.simulation.inputs import read_input
 from csnet.simulation.real_window import RealWindow, centred, without_gaps
 from csnet.simulation.signals import GENERIC, Canvas, Window
 from csnet.simulation.synthetic import own_prior
-from fusion.fitting import fit_prior, generic_prior
+from fusion.fitting import COMPONENTS, fit_prior, generic_prior
 from sensors.arrays import Floats
-from sensors.bases import Basis, Wavelets, named_basis
+from sensors.bases import Basis, Cosines, Wavelets, named_basis
 from sensors.errors import InputError
 from sensors.operators.drawing import Design
 from sensors.priors import GaussianMixture
@@ -98,9 +98,14 @@ class RealSignals:
         self.fitted = choice == "fitted" and not self.picture
         if choice == "fitted" and not (self.picture or self.training):
             raise InputError("signal.prior: 'fitted' needs a training part; raise signal.train")
+        if not (self.fitted or self.basis.orthonormal):
+            raise InputError("signal.prior: must be 'fitted' with a dictionary")
         if self.fitted:
-            self.prior = self._fit(self._training_windows(0, self.training))
-            self.energy = self.prior.energy
+            windows = self._training_windows(0, self.training)
+            self.prior = self.planning_prior = _fit(windows, self.basis)
+            if not self.basis.orthonormal:  # state evolution knows nothing of atoms that overlap
+                self.planning_prior = _fit(windows, Cosines(self.shape))
+            self.energy = self.planning_prior.energy
             return
         squares = sum(
             np.square(centred(self._samples(start))).reshape(count, -1).sum(axis=1) for start, _ in self.spans
@@ -111,10 +116,11 @@ class RealSignals:
             self.prior = generic_prior(edges, count, len(self.shape), (peak / 4) ** 2 if peak else 1.0)
             self.notes.append(GENERIC)
         elif choice == "fitted":
-            self.prior = self._fit(centred(self._samples(0))[None])
+            self.prior = _fit(centred(self._samples(0))[None], self.basis)
             self.notes.append("The prior was fitted on the picture itself, which flatters the result.")
         else:
             self.prior = own_prior(choice, count, int(edges[-1]))
+        self.planning_prior = self.prior
 
     def _training_windows(self, start: int, stop: int) -> Floats:
         """(windows, sensors, samples), overlapping, and centred as the sensors will centre theirs."""
@@ -126,11 +132,6 @@ class RealSignals:
         seen = windows[..., length // 32 :: max(length // 16, 1)] if self.subsampled else windows
         return windows - seen.mean(axis=-1, keepdims=True)
 
-    def _fit(self, windows: Floats) -> GaussianMixture:
-        assert self.basis
-        coefficients = self.basis.analyse(windows.reshape(-1, *self.shape))
-        return fit_prior(coefficients.reshape(*windows.shape[:2], -1), self.basis.edges)
-
     def _samples(self, start: int) -> Floats:
         return without_gaps(self.values[:, start : start + self.shape[0]])
 
@@ -139,9 +140,10 @@ class RealSignals:
         middle, length = self.training // 2, self.shape[0]
         if not self.fitted or middle < length:
             return
+        assert self.basis
         for seen, unseen in (((0, middle), (middle, self.training)), ((middle, self.training), (0, middle))):
             fold = copy.copy(self)
-            fold.prior = self._fit(self._training_windows(*seen))
+            fold.prior = _fit(self._training_windows(*seen), self.basis)
             fold.windows = min(math.ceil((unseen[1] - unseen[0]) / length), HELD_OUT)
             starts = np.linspace(unseen[0], unseen[1] - length, fold.windows).astype(int).tolist()
             fold.spans = [(start, start) for start in starts]
@@ -158,3 +160,10 @@ class RealSignals:
         return RealWindow(
             self.values[:, start : start + self.shape[0]], start, new - start, streams, plan, design
         )
+
+
+def _fit(windows: Floats, basis: Basis) -> GaussianMixture:
+    coefficients = basis.analyse(windows.reshape(-1, *windows.shape[2:]))
+    # On atoms that overlap, the rounds diverge under a mixture; under one Gaussian they cannot.
+    components = COMPONENTS if basis.orthonormal else 1
+    return fit_prior(coefficients.reshape(*windows.shape[:2], -1), basis.edges, components)

@@ -77,7 +77,8 @@ class Result(Presentable):
     @property
     def successes(self) -> Mask | None:
         """For each trial, whether every sensor reached its target."""
-        return reached(self.scenario, self.plan, self.totals)
+        reached = on_target(self.scenario, self.plan, self.totals)
+        return None if reached is None else np.asarray(reached.all(axis=1))
 
     @property
     def success_rate(self) -> float | None:
@@ -129,13 +130,11 @@ def ratio(error: Floats, energy: Floats) -> Floats:
     return np.asarray(error / np.where(energy > 0, energy, 1.0))
 
 
-def reached(scenario: Scenario, plan: Plan, totals: dict[str, Floats]) -> Mask | None:
-    """Whether every sensor, along the last axis, reached its target."""
+def on_target(scenario: Scenario, plan: Plan, totals: dict[str, Floats]) -> Mask | None:
+    """Whether each sensor, along the last axis, reached its target."""
     if scenario.target_rmse is not None:
-        return np.asarray((ratio(totals["error"], totals["samples"]) <= scenario.target_rmse**2).all(axis=-1))
-    if plan.target is None:
-        return None
-    return np.asarray((ratio(totals["error"], totals["energy"]) <= plan.target).all(axis=-1))
+        return ratio(totals["error"], totals["samples"]) <= scenario.target_rmse**2
+    return None if plan.target is None else ratio(totals["error"], totals["energy"]) <= plan.target
 
 
 def lifetime_days(batteries: Floats, joules: Floats, seconds: float) -> float | None:

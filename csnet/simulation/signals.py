@@ -36,6 +36,7 @@ class Window(Protocol):
 class Signals(Protocol):
     names: list[str]
     prior: GaussianMixture
+    planning_prior: GaussianMixture  # the same, unless the basis is a dictionary
     learn: bool  # the prior is only where learning starts
     energy: Floats  # the true mean square of a coefficient, against which noise is set
     basis: Basis | None

@@ -59,6 +59,7 @@ class SyntheticSignals:
             if not callable(function := resolve(signal.source, "signal.source")):
                 raise InputError("signal.source: should be a function of (random, count, n)")
             self.source = OwnSource(function, count)
+        self.planning_prior = self.prior
         self.worst_case = signal.amplitudes == "three-point"
         self.names, self.windows = [str(k + 1) for k in range(count)], signal.windows
         self.energy, self.sample_seconds = self.prior.energy, signal.sample_seconds or 1.0

@@ -26,32 +26,30 @@ DIRECT_ENTRIES = 10_000_000  # of that operator's matrix
 class Fit:
     back: Floats  # A' u
     gain: Floats  # each band's mean of a' S^-1 a
-    misfit: float  # e'u over what it should be
     noise_misfit: float  # u'u over what it should be
 
 
 class Direct:
+    """Cholesky's method, on a weighted sum of the bands' Gram matrices."""
+
     def __init__(self, matrix: Floats, column_power: Floats, edges: Ints) -> None:
-        self.matrix = matrix.astype(np.float64)
-        unit = self.matrix / np.sqrt(np.where(column_power > 0, column_power, 1.0))
-        self.upper = np.flatnonzero(np.triu(np.ones((len(unit), len(unit)), dtype=bool)))
-        self.twice = np.where(self.upper % (len(unit) + 1), 2.0, 1.0)  # off the diagonal
+        self.operator = matrix.astype(np.float64)
+        unit = self.operator / np.sqrt(np.where(column_power > 0, column_power, 1.0))
         bands = (unit[:, start:stop] for start, stop in pairwise(edges))
-        self.grams = np.array([(band @ band.T).take(self.upper) for band in bands])
+        self.grams = np.array([(band @ band.T).ravel() for band in bands])
         self.sizes = np.maximum(np.add.reduceat(column_power > 0, edges[:-1], dtype=float), 1)
 
     def solve(self, y: Floats, guess: Floats, doubt: Floats, noise: float) -> Fit:
-        covariance = np.zeros(len(y) ** 2)
-        covariance[self.upper] = doubt @ self.grams
-        covariance[:: len(y) + 1] += noise + 1e-13 * covariance.max()
-        # LAPACK reads columns, so our upper triangle is its lower one.
-        factor, _ = lapack.dpotrf(covariance.reshape(len(y), -1).T, lower=True, clean=False, overwrite_a=True)
-        misfit = y - self.matrix @ guess
-        weighted, _ = lapack.dpotrs(factor, misfit, lower=True)
-        inverse, _ = lapack.dpotri(factor, lower=True, overwrite_c=True)
-        gain = self.grams @ (inverse.T.take(self.upper) * self.twice) / self.sizes
+        m = len(y)
+        covariance = doubt @ self.grams
+        covariance[:: m + 1] += noise + 1e-13 * covariance.max()
+        factor, _ = lapack.dpotrf(covariance.reshape(m, m).T, lower=True, overwrite_a=True)
+        weighted, _ = lapack.dpotrs(factor, y - self.operator @ guess, lower=True)
+        half = lapack.dpotri(factor, lower=True, overwrite_c=True)[0].T.ravel()  # one triangle of the inverse
+        trace = half[:: m + 1].sum()
+        half[:: m + 1] /= 2
         return Fit(
-            weighted @ self.matrix, gain, misfit @ weighted / len(y), weighted @ weighted / inverse.trace()
+            weighted @ self.operator, 2 * (self.grams @ half) / self.sizes, weighted @ weighted / trace
         )
 
 
@@ -84,7 +82,6 @@ class Iterative:
         return Fit(
             operator.rmatvec(weighted),
             1 / (doubt + extra),
-            misfit @ weighted / m,
             weighted @ weighted / trace,
         )
 

@@ -47,7 +47,7 @@ class Step(Protocol):
 
     pseudo: Floats  # (sensors, n)
     precision: Floats  # (sensors, cells)
-    variance: Floats  # (sensors,): the pseudo-data's noise variance at unit column power
+    variance: Floats  # (sensors,): the residual's mean square
 
     def update(self, mean: Floats, variance: Floats, active: Ints) -> None:
         """Renew the active sensors' pseudo-data from their estimates and each cell's summed variance."""

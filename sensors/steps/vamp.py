@@ -11,10 +11,13 @@ from sensors.priors import GaussianMixture
 from sensors.steps.linear import linear_solvers
 from sensors.steps.protocol import Acquisition
 
+SLOWING, SLOWEST = 0.98, 0.25  # steps shorten in every round, which ends oscillations, down to this share
+
 
 class VampStep:
     def __init__(self, data: Acquisition, prior: GaussianMixture, floor: Floats, damping: float) -> None:
-        self.data, self.floor, self.damping = data, floor, damping
+        self.data, self.floor, self.pace = data, floor, np.full(len(floor), damping)
+        self.slowest = min(damping, SLOWEST)
         cells, count = data.cells, len(data.power)
         self.column_power = np.repeat(data.power, cells.sizes, axis=1)
         self.sizes = np.maximum(cells.band_sums((data.power > 0) * cells.sizes), 1)
@@ -26,22 +29,27 @@ class VampStep:
         # What the denoiser knows beyond the pseudo-data: at first, the prior.
         band_power = cells.band_sums(data.power * cells.sizes) / self.sizes
         self.guess, self.doubt = np.zeros((count, data.operator.n)), prior.band_energy * band_power
-        self.most_doubt = 10 * prior.total_variances.max(axis=-1) * band_power + data.mean_square[:, None]
+        self.most_doubt = prior.total_variances.max(axis=-1) * band_power + data.mean_square[:, None]
         self.pseudo, self.precision = np.zeros(self.guess.shape), np.zeros(data.power.shape)
-        self.band_variance, self.variance = np.zeros(self.doubt.shape), np.zeros(count)
+        self.band_variance, self.variance = np.zeros(self.doubt.shape), np.maximum(data.mean_square, floor)
         self._estimate(np.arange(count))
 
     def update(self, mean: Floats, variance: Floats, active: Ints) -> None:
         noise, most = self.band_variance[active], self.most_doubt[active]
         slope = self.data.cells.band_sums(variance[active] * self.precision[active]) / self.sizes[active]
-        slope = np.minimum(slope, np.minimum(most / (most + noise), 1 - 1e-12))
+        limit = np.minimum(most / (most + noise), 1 - 1e-12)
+        # Torn between components, a band can be less sure than its pseudo-data. It then has nothing to add.
+        pace = (slope < limit) * self.pace[active, None]
+        slope = np.minimum(slope, limit)
         each = slope[:, self.band]
         guess = (mean[active] - each * self.pseudo[active]) / (1 - each)
-        self.guess[active] += self.damping * (guess - self.guess[active])
-        spread = self.damping * np.sqrt(noise * slope / (1 - slope)) + (1 - self.damping) * np.sqrt(
-            self.doubt[active]
-        )
-        self.doubt[active] = np.square(spread)
+        self.guess[active] += pace[:, self.band] * (guess - self.guess[active])
+        spread = np.sqrt(self.doubt[active])
+        self.doubt[active] = np.square(spread + pace * (np.sqrt(noise * slope / (1 - slope)) - spread))
+        self.pace[active] = np.maximum(SLOWING * self.pace[active], self.slowest)
+        for k in active:
+            residual = self.measurements[k] - self.solvers[k].operator @ mean[k]
+            self.variance[k] = max(residual @ residual / len(residual), self.floor[k])
         self._estimate(active)
 
     def noise(self, variance: Floats) -> Floats:
@@ -56,9 +64,7 @@ class VampStep:
             fit = self.solvers[k].solve(self.measurements[k], self.guess[k], doubt, noise)
             gain = np.maximum(fit.gain, 1e-200)
             self.pseudo[k] = self.guess[k] + fit.back / np.where(power > 0, power * gain[self.band], np.inf)
-            # As in AMP, the misfit that is really there sets the scale, not the one that the model expects.
-            self.band_variance[k] = np.maximum(max(fit.misfit, 0.5) * (1 / gain - doubt), floor)
+            self.band_variance[k] = np.maximum(1 / gain - doubt, floor)
             if data.noise is None:
                 self.noise_variance[k] = min(noise * fit.noise_misfit, data.mean_square[k])
         self.precision[active] = data.power[active] / self.band_variance[active][:, data.cells.band]
-        self.variance[active] = np.median(self.band_variance[active], axis=1)

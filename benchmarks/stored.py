@@ -1,0 +1,123 @@
+"""Users' own matrices: `reconstruct` beside other solvers, and one round beside NumPy and the memory bus."""
+
+import warnings
+
+import numpy as np
+from scipy import sparse
+from skglm import GroupLasso
+from sklearn.linear_model import Lasso, OrthogonalMatchingPursuit
+from spgl1 import spg_bpdn
+
+import csnet
+from benchmarks.timing import Row, race
+from fusion.beliefs import Posterior
+from sensors.compiled import in_threads, kernel, serial_blas
+from sensors.group import SensorGroup
+from sensors.links.perfect import PerfectLink
+from sensors.messages import Belief
+from sensors.method import Method
+from sensors.operators.given import Given
+from sensors.priors import Cells
+from sensors.steps.protocol import Acquisition
+
+K, N, M, NOISE, SPARSITY = 4, 4000, 1600, 1e-4, 0.1
+
+
+def problem():
+    random = np.random.default_rng(0)
+    signals = random.standard_normal((K, N)) * (random.random(N) < SPARSITY)
+    matrices = random.standard_normal((K, M, N)) / M**0.5
+    return (
+        matrices,
+        np.einsum("kmn,kn->km", matrices, signals) + random.normal(0, NOISE**0.5, (K, M)),
+        signals,
+    )
+
+
+def peers(matrices, measurements, signals):
+    """Each is given the layout that it likes, outside the clock, and the true support size or noise."""
+    pairs = [(np.asfortranarray(matrix), y) for matrix, y in zip(matrices, measurements, strict=True)]
+    count, penalty = np.count_nonzero(signals[0]), NOISE**0.5
+    joint = sparse.block_diag(matrices, format="csc")[:, np.arange(K * N).reshape(K, N).T.ravel()]
+    group = GroupLasso(groups=K, alpha=1.5 * penalty / (K * M), fit_intercept=False, tol=1e-7)
+    omp = OrthogonalMatchingPursuit(n_nonzero_coefs=count, fit_intercept=False, precompute=False)
+    lasso = Lasso(alpha=penalty / M, fit_intercept=False, copy_X=False)
+    return {
+        "scikit-learn OMP": lambda: [omp.fit(a, y).coef_ for a, y in pairs],
+        "scikit-learn Lasso": lambda: [lasso.fit(a, y).coef_ for a, y in pairs],
+        "spgl1": lambda: [spg_bpdn(a, y, (M * NOISE) ** 0.5)[0] for a, y in pairs],
+        "skglm GroupLasso": lambda: group.fit(joint, measurements.ravel()).coef_.reshape(N, K).T,
+    }
+
+
+def rows():
+    warnings.simplefilter("ignore")
+    matrices, measurements, signals = problem()
+    known = {"prior": csnet.BernoulliGaussian(SPARSITY), "noise_variance": NOISE}
+    ours = {
+        "known": lambda: csnet.reconstruct(matrices, measurements, **known).signals,
+        "learned": lambda: csnet.reconstruct(matrices, measurements).signals,
+    }
+    others = peers(matrices, measurements, signals)
+    timed = race(ours | others, repeats=3)
+
+    def shown(name):
+        error = np.square(np.array(timed[name].value) - signals).sum() / np.square(signals).sum()
+        return f"{timed[name]}, {10 * np.log10(error):.1f} dB"
+
+    fastest = min(others, key=lambda name: timed[name].seconds)
+    for name, mine in [(name, "known") for name in others] + [(fastest, "learned")]:
+        case = f"`reconstruct`, K = {K}, n = {N}, prior {mine}"
+        ratio = f"{timed[name].seconds / timed[mine].seconds:.1f}x"
+        yield Row(case, shown(mine), f"{name}: {shown(name)}", ratio, "20x" if mine == "known" else "")
+    yield from one_round(matrices, measurements, signals)
+
+
+@kernel
+def _read(words):
+    total = 0
+    for i in range(len(words)):
+        total += words[i]
+    return total
+
+
+def one_round(matrices, measurements, signals):
+    prior, operator = csnet.BernoulliGaussian(SPARSITY).mixture(K, N), Given.of(list(matrices)).operator
+    cells = Cells.of_bands(prior.edges)
+    data = Acquisition(operator, measurements.ravel(), cells, np.ones((K, 1)), np.full(K, NOISE))
+    group = SensorGroup(data, prior, Method(finish=False), PerfectLink(K), np.arange(K) == 0)
+    centre, words = Posterior(prior.weights, cells), operator.matrix.view(np.int64).ravel()
+
+    def rounds():
+        evidence = group.exchange(None)
+        with serial_blas():
+            for number in range(20):
+                evidence = group.exchange(Belief(number, *centre.combine(evidence.values, evidence.gains)))
+
+    def products():
+        for _ in range(20):
+            for matrix, x in zip(matrices, signals, strict=True):
+                (matrix @ x) @ matrix
+
+    def reads():
+        for _ in range(20):
+            in_threads(_read, words, words.size)
+
+    timed = {
+        name: t.seconds / 20 for name, t in race({"round": rounds, "numpy": products, "read": reads}).items()
+    }
+    ours, speed = (
+        f"{timed['round'] * 1e3:.2f} ms",
+        {name: words.nbytes / t / 1e9 for name, t in timed.items()},
+    )
+    numpy = f"two float64 NumPy products: {timed['numpy'] * 1e3:.2f} ms"
+    yield Row(
+        "One whole round on those matrices", ours, numpy, f"{timed['numpy'] / timed['round']:.1f}x", "2.5x"
+    )
+    plain = f"only reading the same bytes: {speed['read']:.0f} GB/s"
+    yield Row(
+        "That round's memory traffic",
+        f"{speed['round']:.0f} GB/s",
+        plain,
+        f"{speed['round'] / speed['read']:.0%}",
+    )
