@@ -30,13 +30,14 @@ def duration(seconds: float) -> str:
 
 
 def race(contestants: Mapping[str, Callable[[], Any]], repeats: int = 5) -> dict[str, Timed]:
-    """Median times. Contestants take turns, after one call each that loads and compiles what they need."""
-    values = {name: call() for name, call in contestants.items()}
-    times: dict[str, list[float]] = {name: [] for name in contestants}
-    for _ in range(repeats):
-        for name, call in contestants.items():
-            time.sleep(0.2)  # BLAS threads spin after a call, which would slow whoever is next
+    """Median times, after one call each that loads, compiles and touches what it needs."""
+    timed = {}
+    for name, call in contestants.items():
+        time.sleep(0.3)  # BLAS threads spin after a call, which would slow whoever is next
+        value, times = call(), []
+        for _ in range(repeats):
             started = time.perf_counter()
             call()
-            times[name].append(time.perf_counter() - started)
-    return {name: Timed(statistics.median(times[name]), values[name]) for name in contestants}
+            times.append(time.perf_counter() - started)
+        timed[name] = Timed(statistics.median(times), value)
+    return timed

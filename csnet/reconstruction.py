@@ -12,6 +12,7 @@ from fusion.central import Reconstruction, at_once, in_rounds
 from fusion.decoders.task import Options, Statistics
 from fusion.methods import method_for
 from sensors.arrays import Floats, finite_array, real_array
+from sensors.compiled import serial_blas
 from sensors.errors import InputError
 from sensors.operators.given import Given
 from sensors.priors import BernoulliGaussian, Cells, GaussianMixture, Prior
@@ -58,11 +59,12 @@ def _in_rounds(
     noise: Floats | None,
     fusion: Fusion,
 ) -> Reconstruction:
-    given = Given.of(matrices)
+    with serial_blas():
+        given = Given.of(matrices, exact=noise is not None and not noise.all())
     count, n, counts = len(vectors), given.operator.n, np.diff(given.operator.starts)
     guess = BernoulliGaussian(min(0.3 * counts.mean() / n, 0.5), correlation=0.1).mixture(count, n)
     start = prior or guess
-    if given.even_columns():
+    if given.even:
         cells = Cells.of_bands(start.edges)
         power = np.outer(given.column_power.mean(axis=1), np.ones(len(cells.band)))
     else:

@@ -3,17 +3,16 @@
 import numpy as np
 
 from sensors.arrays import Floats, Ints, Mask
-from sensors.compiled import kernel
 from sensors.denoisers.bayes import Bayes
 from sensors.links.protocol import Link
 from sensors.messages import Belief, Evidence
 from sensors.method import Method
 from sensors.priors import GaussianMixture
+from sensors.resting import Resting
 from sensors.steps.finishing import Finisher
 from sensors.steps.protocol import Acquisition
 
 BLOWN_UP = 1e3  # growth of the residual's mean square at which a sensor has diverged
-EXACT = 1e-10  # squared relative change at which a noiseless estimate is at rest
 
 
 class SensorGroup:
@@ -37,8 +36,8 @@ class SensorGroup:
 
         self.estimate, self.mean = np.zeros((2, count, data.operator.n))
         self.variance = np.zeros(data.power.shape)
-        self.expected_nmse = np.ones(count)
-        self.running, self.moving = np.ones((2, count), dtype=bool)
+        self.resting, self.running = Resting(count, method.tolerance), np.ones(count, dtype=bool)
+        self.moving, self.expected_nmse = self.resting.moving, self.resting.expected_nmse
         self.diverged = np.zeros(count, dtype=bool)
 
     def exchange(self, belief: Belief | None) -> Evidence:
@@ -64,21 +63,14 @@ class SensorGroup:
     def _update(self, belief: Belief, active: Ints) -> None:
         step = self.step
         self.denoiser.estimate(step.pseudo, step.precision, belief, active, self.mean, self.variance)
-        _accept(
-            self.mean,
-            self.variance,
-            active,
-            self.method.tolerance,
-            self.estimate,
-            self.moving,
-            self.expected_nmse,
-        )
+        stepping = self.resting.accept(self.mean, self.variance, step.variance, active, self.estimate)
         if self.finisher:
             solved = self.finisher.solve(belief.values[0, 0], active, belief.round, self.estimate)
             if len(solved):
                 self._stop(solved, self.finisher.pseudo_variance(solved, belief.values[0, 0]))
-                active = active[self.running[active]]
-        step.update(self.mean, self.variance, active)
+                stepping = stepping[self.running[stepping]]
+        if len(stepping):
+            step.update(self.mean, self.variance, stepping)
         if not (step.variance <= self.ceiling).all():
             lost = np.flatnonzero(self.running & ~(step.variance <= self.ceiling))
             self.diverged[lost], self.estimate[lost] = True, 0.0
@@ -107,25 +99,3 @@ class SensorGroup:
         if lead is None or not self.moving[lead] or self.expected_nmse[lead] <= self.method.target:
             return 0.0
         return float(self.step.variance[lead])
-
-
-@kernel
-def _accept(
-    mean: Floats,
-    variance: Floats,
-    active: Ints,
-    tolerance: float,
-    estimate: Floats,
-    moving: Mask,
-    nmse: Floats,
-) -> None:
-    """Take the new means as the estimates, and note which sensors still move and what error they expect."""
-    for k in active:
-        change = energy = 0.0
-        for i in range(mean.shape[1]):
-            change += (mean[k, i] - estimate[k, i]) ** 2
-            energy += mean[k, i] ** 2
-            estimate[k, i] = mean[k, i]
-        error = variance[k].sum()
-        moving[k] = change > tolerance * min(error, energy) + EXACT * energy
-        nmse[k] = error / (error + energy) if error > 0 else 0.0

@@ -58,13 +58,19 @@ def _tilted(
     w: complex, own: Floats, shared: Floats, copies: Floats, precision: Floats, error: Floats
 ) -> complex:
     """Write the known-support errors at `w` times the precision, and return the log determinant there."""
-    gain, log_det = 1.0 + 0j, 0j
+    gain, log_size, angle, product = 1.0 + 0j, 0.0, 0.0, 1.0
     for k in range(len(own)):
-        widened = 1 + w * own[k] * precision[k]
+        widened = 1 + w * (own[k] * precision[k])
         size = widened.real**2 + widened.imag**2
-        error[k] = widened.conjugate() / size
-        gain += copies[k] * w * shared[k] * precision[k] * error[k]
-        log_det += copies[k] * complex(0.5 * np.log(size), np.arctan(widened.imag / widened.real))
+        error[k] = widened.conjugate() * (1 / size)
+        gain += w * error[k] * (copies[k] * shared[k] * precision[k])
+        if w.imag:
+            angle += copies[k] * np.arctan(widened.imag / widened.real)
+        if copies[k] == 1 and product < 1e100 and size < 1e200:  # one logarithm serves many sensors
+            product *= size
+        else:
+            log_size, product = log_size + np.log(product) + copies[k] * np.log(size), 1.0
+    log_det = complex(0.5 * (log_size + np.log(product)), angle)
     rest = 1 / gain
     for k in range(len(own)):
         error[k] *= own[k] + error[k] * shared[k] * rest

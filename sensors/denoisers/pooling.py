@@ -6,6 +6,8 @@ from sensors.arrays import Floats, Ints
 from sensors.compiled import kernel
 from sensors.priors import Cells
 
+LEAST_LOG_ODDS = -200.0  # keeps products clear of subnormal numbers, which are slow
+
 
 def pool(values: Floats, gains: Floats, weights: Floats, cells: Cells) -> tuple[Floats, Floats]:
     """A belief's `values` and `gains` from those of the evidence and the prior's `weights`."""
@@ -14,19 +16,22 @@ def pool(values: Floats, gains: Floats, weights: Floats, cells: Cells) -> tuple[
         covariance, log_det = np.linalg.inv(information), np.linalg.slogdet(information)[1]
     else:
         covariance, log_det = gains, np.zeros(gains.shape[:2])
-    return _pool(values, covariance, log_det, weights, cells.edges, cells.band), covariance
+    belief, log_odds = _pool(values, covariance, log_det, weights, cells.edges, cells.band)
+    _normalise(np.exp(log_odds, out=log_odds), belief)  # NumPy's exp is vectorised, and Numba's is not
+    return belief, covariance
 
 
 @kernel
 def _pool(
     evidence: Floats, covariance: Floats, log_det: Floats, weights: Floats, edges: Ints, band: Ints
-) -> Floats:
+) -> tuple[Floats, Floats]:
+    """The belief without its probabilities, and the log odds of each component and of zero against the best."""
     components, rank = covariance.shape[1:3]
-    belief = np.zeros(evidence.shape)
+    belief, log_odds_of = np.zeros(evidence.shape), np.empty((components + 1, evidence.shape[2]))
     for cell in range(len(band)):
         start, stop = edges[cell], edges[cell + 1]
         for c in range(components):
-            log_odds, ratio = belief[c, 0, start:stop], evidence[c, 0, start:stop]
+            log_odds, ratio = log_odds_of[c, start:stop], evidence[c, 0, start:stop]
             offset = np.log(weights[band[cell], c]) - 0.5 * log_det[cell, c]
             for i in range(stop - start):
                 log_odds[i] = ratio[i] + offset
@@ -40,21 +45,23 @@ def _pool(
                 for i in range(stop - start):
                     log_odds[i] += 0.5 * pull[i] * factor[i]
         rest = 1 - weights[band[cell]].sum()
-        zero = np.log(rest) if rest > 1e-12 else -np.inf
-        for i in range(start, stop):
-            top = zero
-            for c in range(components):
-                top = max(top, belief[c, 0, i])
-            total = _relative(zero - top)
-            for c in range(components):
-                belief[c, 0, i] = _relative(belief[c, 0, i] - top)
-                total += belief[c, 0, i]
-            for c in range(components):
-                belief[c, 0, i] /= total
-    return belief
+        log_odds_of[components, start:stop] = np.log(rest) if rest > 1e-12 else -np.inf
+    top = log_odds_of[components].copy()
+    for c in range(components):
+        for i in range(len(top)):
+            top[i] = max(top[i], log_odds_of[c, i])
+    for c in range(components + 1):
+        for i in range(len(top)):
+            log_odds_of[c, i] = max(log_odds_of[c, i] - top[i], LEAST_LOG_ODDS)
+    return belief, log_odds_of
 
 
 @kernel
-def _relative(log_ratio: float) -> float:
-    """exp(log_ratio), without the call where the answer is 1 and without subnormal numbers, which are slow."""
-    return 1.0 if log_ratio == 0 else 0.0 if log_ratio < -200 else float(np.exp(log_ratio))
+def _normalise(odds: Floats, belief: Floats) -> None:
+    total = odds[-1]
+    for c in range(len(belief)):
+        for i in range(len(total)):
+            total[i] += odds[c, i]
+    for c in range(len(belief)):
+        for i in range(len(total)):
+            belief[c, 0, i] = odds[c, i] / total[i]

@@ -14,6 +14,7 @@ from sensors.errors import InputError
 from sensors.operators import structured
 from sensors.operators.implicit import Implicit, mean_column_power
 from sensors.operators.lazy import STORABLE, LazyGaussian, history_length
+from sensors.operators.normals import fill_normal
 from sensors.operators.protocol import Operator
 from sensors.operators.stack import Stack
 from sensors.operators.stored import Stored
@@ -101,7 +102,7 @@ class Design:
             for k in places:
                 rows, random = matrix[starts[k] : starts[k + 1]], self._random(streams, sensors[k])
                 entries = rows if basis is None else np.empty((len(rows), samples), dtype=np.float32)
-                random.standard_normal(out=entries, dtype=np.float32)
+                fill_normal(random, entries)
                 if self.name == "rademacher":
                     np.copysign(1, entries, out=entries)
                 if basis is not None:

@@ -6,57 +6,98 @@ from typing import Any
 
 import numpy as np
 
-from sensors.arrays import Floats, edges_of
+from sensors.arrays import Floats, Ints, edges_of
 from sensors.compiled import in_threads, kernel
 from sensors.errors import InputError
+from sensors.operators.coarse import RANGE, Coarse
 from sensors.operators.implicit import Implicit, mean_column_power
 from sensors.operators.protocol import Operator
 from sensors.operators.stack import Stack
 from sensors.operators.stored import Stored
 
 SAMPLED_ROWS = 32
+LARGE = 4_000_000  # entries, from which a round waits for memory rather than for the cache
+LARGEST_CODE = 2**15 - 1
 
 
 @dataclass(frozen=True, eq=False)
 class Given:
     operator: Operator
     column_power: Floats  # (sensors, n)
+    even: bool  # whether each sensor's column norms differ by no more than those of a Gaussian matrix
     independent: bool  # whether the entries look it, as AMP assumes
 
     @classmethod
-    def of(cls, matrices: Sequence[Any]) -> "Given":
-        """From real 2-D arrays, or from `LinearOperator`s, with equally many columns."""
-        n = matrices[0].shape[1]
+    def of(cls, matrices: Sequence[Any], exact: bool = True) -> "Given":
+        """From real 2-D arrays or `LinearOperator`s, with equally many columns.
+
+        Unless `exact` recovery is expected, large arrays start out in 16 bits.
+        """
         if not all(isinstance(matrix, np.ndarray) for matrix in matrices):
             from scipy.sparse.linalg import aslinearoperator
 
             operators = [aslinearoperator(matrix) for matrix in matrices]
-            power = np.outer([mean_column_power(operator) for operator in operators], np.ones(n))
+            power = np.outer([mean_column_power(op) for op in operators], np.ones(operators[0].shape[1]))
             _refuse_unusable(power)
-            return cls(Stack([Implicit(operator) for operator in operators]), power, False)
+            return cls(Stack([Implicit(operator) for operator in operators]), power, True, False)
 
-        starts = edges_of([len(matrix) for matrix in matrices])
-        entries, power = np.empty((starts[-1], n), dtype=np.float32), np.zeros((len(matrices), n))
-        sources = [
-            matrix if matrix.dtype in (np.float32, np.float64) else matrix.astype(float)
-            for matrix in matrices
+        counts = np.array([len(matrix) for matrix in matrices])
+        random = np.random.default_rng(0)
+        samples = [
+            a[random.choice(len(a), min(len(a), SAMPLED_ROWS), replace=False)].astype(float) for a in matrices
         ]
+        operator: Operator | None = None
+        if not exact and counts.sum() * matrices[0].shape[1] >= LARGE:
+            with np.errstate(all="ignore"):
+                steps = np.array([RANGE * np.sqrt(np.square(rows).mean()) / LARGEST_CODE for rows in samples])
+            if ((steps > 1e-12) & (steps < 1e6)).all():
+                codes, power, fits = _copied(matrices, np.int16, steps)
+                if fits and _even(power, counts):
+                    operator = Coarse(
+                        codes, steps, lambda: _copied(matrices, np.float32, np.ones(len(steps)))[0]
+                    )
+        if operator is None:
+            operator, power, _ = _copied(matrices, np.float32, np.ones(len(counts)))
+        return cls(
+            operator, power, _even(power, counts), all(map(_looks_independent, samples, counts, power))
+        )
 
-        def take_in(sensors: Sequence[int]) -> None:
-            for k in sensors:
-                source = np.ascontiguousarray(sources[k]).view()
-                source.flags.writeable = False  # one compiled form serves arrays of both kinds
-                _copy(source, entries[starts[k] : starts[k + 1]], power[k])
 
-        in_threads(take_in, range(len(matrices)), entries.size)
-        _refuse_unusable(power)
-        independent = all(map(_looks_independent, np.split(entries, starts[1:-1]), power))
-        return cls(Stored(entries, starts), power, independent)
+def _copied(matrices: Sequence[Floats], dtype: type, steps: Floats) -> tuple[Stored, Floats, bool]:
+    """In multiples of `steps`; also the columns' powers, and whether every entry fitted 16 bits."""
+    starts, n = edges_of([len(matrix) for matrix in matrices]), matrices[0].shape[1]
+    entries, power, beyond = (
+        np.empty((starts[-1], n), dtype),
+        np.zeros((len(matrices), n)),
+        np.zeros(len(matrices)),
+    )
 
-    def even_columns(self) -> bool:
-        """Whether each sensor's column norms differ by no more than those of a Gaussian matrix."""
-        power, counts = self.column_power, np.diff(self.operator.starts)
-        return bool(power.all() and (power.var(axis=1) <= 2.5 / counts * power.mean(axis=1) ** 2).all())
+    def take_in(sensors: Sequence[int]) -> None:
+        for k in sensors:
+            source = np.ascontiguousarray(
+                matrices[k], np.float32 if matrices[k].dtype == np.float32 else float
+            ).view()
+            source.flags.writeable = False  # one compiled form then serves read-only arrays and the others
+            beyond[k] = _copy(
+                source, 1 / steps[k], dtype is np.int16, entries[starts[k] : starts[k + 1]], power[k]
+            )
+
+    in_threads(take_in, range(len(matrices)), entries.size)
+    _refuse_unusable(power)
+    return Stored(entries, starts), power, not beyond.any()
+
+
+@kernel
+def _copy(source: Floats, gain: float, whole: bool, entries: Floats, power: Floats) -> int:
+    beyond = 0
+    for a in range(len(source)):
+        row, copy = source[a], entries[a]
+        for i in range(len(row)):
+            value = np.float64(row[i])
+            power[i] += value * value
+            beyond += abs(value * gain) > LARGEST_CODE
+            copy[i] = np.rint(value * gain) if whole else value * gain
+    return beyond
 
 
 def _refuse_unusable(power: Floats) -> None:
@@ -64,27 +105,19 @@ def _refuse_unusable(power: Floats) -> None:
         if not np.isfinite(largest):
             raise InputError(f"sensor {k + 1}'s matrix: contains NaN or infinity")
         if largest and not 1e-50 < largest < 1e50:
-            raise InputError(
-                f"sensor {k + 1}'s matrix: rescale it, so that its entries lie between 1e-25 and 1e25"
-            )
+            raise InputError(f"sensor {k + 1}'s matrix: rescale it to entries between 1e-25 and 1e25")
 
 
-def _looks_independent(matrix: Floats, power: Floats) -> bool:
+def _even(power: Floats, counts: Ints) -> bool:
+    return bool(power.all() and (power.var(axis=1) <= 2.5 / counts * power.mean(axis=1) ** 2).all())
+
+
+def _looks_independent(sample: Floats, m: int, power: Floats) -> bool:
     """Whether a sample of rows has about the equal lengths and the small overlaps that chance gives."""
-    m, used = len(matrix), np.count_nonzero(power)
+    used = np.count_nonzero(power)
     if m < 2 or not used:
         return False
-    chosen = np.random.default_rng(0).choice(m, min(m, SAMPLED_ROWS), replace=False)
-    rows = matrix[chosen] * np.divide(m / used, power, where=power > 0, out=np.zeros(len(power))) ** 0.5
+    rows = sample * np.divide(m / used, power, where=power > 0, out=np.zeros(len(power))) ** 0.5
     gram = rows @ rows.T
     overlaps = np.square(gram[np.triu_indices(len(rows), 1)]).mean()
     return bool(m * overlaps + gram.diagonal().var() < 1.3 * m / used + 0.05)
-
-
-@kernel
-def _copy(source: Floats, entries: Floats, power: Floats) -> None:
-    for a in range(len(source)):
-        row, copy = source[a], entries[a]
-        for i in range(len(row)):
-            copy[i] = row[i]
-            power[i] += np.float64(row[i]) ** 2

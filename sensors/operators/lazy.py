@@ -11,14 +11,16 @@ import numpy as np
 
 from sensors.arrays import Floats, Ints
 from sensors.compiled import kernel
+from sensors.operators.normals import fill_normal
 from sensors.operators.stored import Stored
 
 STORABLE = 50_000_000  # entries: the largest matrix that is completed to a stored one when that is faster
+DRAWN = 12_000  # normal values at a time, at least
 
 
 def history_length(m: int, n: int, rounds: int) -> int:
-    """How many products to keep. Past about sqrt(10 m), drawing the whole matrix costs less than going on."""
-    return min(rounds + 2, m, n, math.isqrt(10 * m) if m * n <= STORABLE else m)
+    """How many products to keep. Past about sqrt(20 m), drawing the whole matrix costs less than going on."""
+    return min(rounds + 2, m, n, math.isqrt(20 * m) if m * n <= STORABLE else m)
 
 
 class LazyGaussian:
@@ -32,12 +34,13 @@ class LazyGaussian:
         self.wide = np.empty((2, length, self.n))  # inputs, preimages
         self.tall = np.empty((2, length, m))  # outputs, images
         self.inputs = self.outputs = 0
+        self.drawn: Floats = np.empty(0)
         self.stored: Stored | None = None
 
     def forward(self, x: Floats) -> Floats:
         if self._full():
             return self._completed().forward(x)
-        fresh = self.random.standard_normal(self.m)
+        fresh = self._normals(self.m)
         self.inputs = _product(x[0] * self.scale, self.wide, self.inputs, self.tall, self.outputs, fresh)
         return fresh
 
@@ -45,13 +48,18 @@ class LazyGaussian:
         if self._full():
             self._completed().sweep(x, residual, back, active)
             return
-        residual -= self.forward(x)
-        fresh = self.random.standard_normal(out=back[0])
-        self.outputs = _product(residual.copy(), self.tall, self.outputs, self.wide, self.inputs, fresh)
-        fresh *= self.scale
+        history = self.wide, self.inputs, self.tall, self.outputs
+        fresh = self._normals(self.m + self.n)
+        self.inputs, self.outputs = _sweep(x, self.scale, *history, fresh, residual, back)
 
     def rows(self, sensors: Ints) -> tuple[Floats, Ints]:
         return self._completed().rows(sensors)
+
+    def _normals(self, count: int) -> Floats:
+        if len(self.drawn) < count:
+            self.drawn = fill_normal(self.random, np.empty(max(count, DRAWN)))
+        fresh, self.drawn = self.drawn[:count], self.drawn[count:]
+        return fresh
 
     def _full(self) -> bool:
         return self.stored is not None or max(self.inputs, self.outputs) == self.wide.shape[1]
@@ -61,7 +69,7 @@ class LazyGaussian:
         if self.stored is None:
             inputs, images = self.wide[0, : self.inputs], self.tall[1, : self.inputs]
             outputs, preimages = self.tall[0, : self.outputs], self.wide[1, : self.outputs]
-            matrix = self.random.standard_normal((self.m, self.n))
+            matrix = fill_normal(self.random, np.empty((self.m, self.n)))
             along_inputs = inputs @ matrix.T
             along_outputs = outputs @ matrix - (outputs @ along_inputs.T) @ inputs
             left = np.concatenate([images - along_inputs, outputs]).T
@@ -72,6 +80,28 @@ class LazyGaussian:
             self.stored = Stored(entries, self.starts)
             self.wide = self.tall = np.empty((2, 0, 0))
         return self.stored
+
+
+@kernel
+def _sweep(
+    x: Floats,
+    scale: Floats,
+    wide: Floats,
+    inputs: int,
+    tall: Floats,
+    outputs: int,
+    fresh: Floats,
+    residual: Floats,
+    back: Floats,
+) -> tuple[int, int]:
+    forward, backward = fresh[: len(residual)], fresh[len(residual) :]
+    inputs = _product(x[0] * scale, wide, inputs, tall, outputs, forward)
+    for a in range(len(residual)):
+        residual[a] -= forward[a]
+    outputs = _product(residual.copy(), tall, outputs, wide, inputs, backward)
+    for i in range(len(scale)):
+        back[0, i] = backward[i] * scale[i]
+    return inputs, outputs
 
 
 @kernel

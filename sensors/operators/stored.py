@@ -1,11 +1,11 @@
-"""Matrices held in memory, as float32 entries that are summed in float64."""
+"""Matrices held in memory, usually as float32 entries. Sums have the type of the vectors."""
 
 import numpy as np
 
 from sensors.arrays import Floats, Ints
 from sensors.compiled import in_threads, kernel
 
-PIECE = 1 << 20  # entries: larger matrices are cut into pieces, the same ones for any number of threads
+PIECE = 1 << 22  # entries: larger matrices are cut into pieces, the same ones for any number of threads
 
 
 class Stored:
@@ -13,7 +13,7 @@ class Stored:
         """`matrix` holds the sensors' rows one below the other."""
         self.matrix, self.starts, self.n = matrix, starts, matrix.shape[1]
         sizes = np.diff(starts)
-        counts = np.clip(sizes * self.n // PIECE, 1, 16)
+        counts = np.clip(-(-sizes * self.n // PIECE), 1, 16)
         self.owner = np.repeat(np.arange(len(sizes)), counts)
         self.first = np.cumsum(counts) - counts
         place = np.arange(len(self.owner)) - self.first[self.owner]
@@ -27,7 +27,7 @@ class Stored:
     def sweep(self, x: Floats, residual: Floats, back: Floats, active: Ints) -> None:
         whole = len(self.owner) == len(x)
         pieces = active if whole else np.flatnonzero(np.isin(self.owner, active))
-        sums = back if whole else np.zeros((len(self.owner), self.n))
+        sums = back if whole else np.zeros((len(self.owner), self.n), back.dtype)
         in_threads(
             lambda share: _sweep(self.matrix, self.bounds, self.owner, share, x, residual, sums),
             pieces,
@@ -44,32 +44,30 @@ class Stored:
 def _sweep(
     matrix: Floats, bounds: Ints, owner: Ints, pieces: Ints, x: Floats, residual: Floats, sums: Floats
 ) -> None:
-    """Both products in one pass: four rows are used a second time while they are still in cache."""
-    n = matrix.shape[1]
+    """Both products in one pass: eight rows are used a second time while they are still in cache."""
+    n, real = matrix.shape[1], x.dtype.type
+    r = np.empty(8, x.dtype)
     for piece in pieces:
-        signal, total, stop = x[owner[piece]], sums[piece], bounds[piece + 1]
+        signal, total, last = x[owner[piece]], sums[piece], bounds[piece + 1] - 1
         total[:] = 0.0
-        for row in range(bounds[piece], stop, 4):
-            last = stop - 1
+        for row in range(bounds[piece], last + 1, 8):
             a, b = matrix[row], matrix[min(row + 1, last)]
             c, d = matrix[min(row + 2, last)], matrix[min(row + 3, last)]
-            pa = pb = pc = pd = 0.0
+            e, f = matrix[min(row + 4, last)], matrix[min(row + 5, last)]
+            g, h = matrix[min(row + 6, last)], matrix[min(row + 7, last)]
+            pa = pb = pc = pd = pe = pf = pg = ph = real(0)
             for i in range(n):
-                pa += a[i] * signal[i]
-                pb += b[i] * signal[i]
-                pc += c[i] * signal[i]
-                pd += d[i] * signal[i]
-            ra = _subtract(residual, row, stop, pa)
-            rb = _subtract(residual, row + 1, stop, pb)
-            rc = _subtract(residual, row + 2, stop, pc)
-            rd = _subtract(residual, row + 3, stop, pd)
+                value = signal[i]
+                pa, pb = pa + real(a[i]) * value, pb + real(b[i]) * value
+                pc, pd = pc + real(c[i]) * value, pd + real(d[i]) * value
+                pe, pf = pe + real(e[i]) * value, pf + real(f[i]) * value
+                pg, ph = pg + real(g[i]) * value, ph + real(h[i]) * value
+            r[:] = 0.0  # rows past the last one add nothing
+            for j, product in enumerate((pa, pb, pc, pd, pe, pf, pg, ph)):
+                if row + j <= last:
+                    residual[row + j] -= product
+                    r[j] = residual[row + j]
+            ra, rb, rc, rd, re, rf, rg, rh = r
             for i in range(n):
-                total[i] += ra * a[i] + rb * b[i] + rc * c[i] + rd * d[i]
-
-
-@kernel
-def _subtract(residual: Floats, row: int, stop: int, product: float) -> float:
-    if row >= stop:
-        return 0.0
-    residual[row] -= product
-    return float(residual[row])
+                first = ra * real(a[i]) + rb * real(b[i]) + rc * real(c[i]) + rd * real(d[i])
+                total[i] += first + re * real(e[i]) + rf * real(f[i]) + rg * real(g[i]) + rh * real(h[i])
