@@ -38,7 +38,8 @@ def reconstruct(
     matrices, vectors = _pairs(matrices, measurements)
     if not isinstance(prior, Prior | None):
         raise InputError(f"prior: expected one such as csnet.BernoulliGaussian(0.1), not {prior!r}")
-    mixture = prior and prior.mixture(len(vectors), matrices[0].shape[1])
+    shape = len(vectors), matrices[0].shape[1]
+    mixture = None if prior is None else prior.mixture(*shape).mixture(*shape)
     noise = None if noise_variance is None else _noise(noise_variance, len(vectors))
     if fusion.decoder in ROUND_DECODERS:
         return _in_rounds(matrices, vectors, mixture, noise, fusion)

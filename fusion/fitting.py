@@ -35,7 +35,7 @@ def fit_prior(coefficients: Floats, edges: Ints, components: int = COMPONENTS) -
 
 
 def generic_prior(edges: Ints, sensors: int, dimensions: int, energy: float) -> GaussianMixture:
-    """Where learning starts for a real signal of which nothing is known: its power falls as 1 / frequency^2."""
+    """Where learning starts for an unknown real signal: its power falls as 1 / frequency^2."""
     level = ((edges[:-1] + edges[1:]) / 2 + 2.0**dimensions) ** (-2 / dimensions)
     weights = np.tile([0.6, 0.3, 0.1], (len(level), 1))
     total = np.outer(level, [0.1, 1.0, 6.4]) * energy * edges[-1] / (level @ np.diff(edges))

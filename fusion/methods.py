@@ -49,7 +49,7 @@ def _damping(step: str, prior: GaussianMixture, counts: Ints) -> float:
 
 
 def _thresholds(decoder: str, prior: GaussianMixture, counts: Ints) -> Floats | None:
-    """The minimax ones. A prior without zeros is treated as the densest that the measurements could recover."""
+    """The minimax ones. A prior without zeros counts as the densest that could be recovered."""
     if not decoder.endswith("-threshold"):
         return None
     sparsity = prior.sparsity

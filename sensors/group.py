@@ -12,7 +12,7 @@ from sensors.resting import Resting
 from sensors.steps.finishing import Finisher
 from sensors.steps.protocol import Acquisition
 
-BLOWN_UP = 1e3  # growth of the residual's mean square at which a sensor has diverged
+BLOWN_UP = 20  # growth of the residual's mean square at which a sensor has diverged
 
 
 class SensorGroup:
@@ -42,6 +42,7 @@ class SensorGroup:
 
     def exchange(self, belief: Belief | None) -> Evidence:
         """Answer a belief with new evidence. The first evidence answers no belief."""
+        active: Ints
         if belief is None:
             round, active = 0, np.arange(len(self.running))
         else:

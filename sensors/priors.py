@@ -43,7 +43,8 @@ class GaussianMixture:
             raise InputError("the prior's arrays disagree in their numbers of sensors, bands or components")
         if (len(variances), edges[-1]) != (sensors, n):
             raise InputError(
-                f"the prior is for {len(variances)} sensors of length {edges[-1]}, not {sensors} of length {n}"
+                f"the prior is for {len(variances)} sensors of length {edges[-1]}, not {sensors} of "
+                f"length {n}"
             )
         if (
             edges[0]
@@ -92,16 +93,16 @@ class GaussianMixture:
     @cached_property
     def sparsity(self) -> Floats:
         """The probability of a non-zero in each band."""
-        return np.minimum(self.weights.sum(axis=1), 1.0)
+        return np.asarray(np.minimum(self.weights.sum(axis=1), 1.0))
 
     @cached_property
     def total_variances(self) -> Floats:
-        return self.variances + np.square(self.factors).sum(axis=-1)
+        return np.asarray(self.variances + np.square(self.factors).sum(axis=-1))
 
     @cached_property
     def band_energy(self) -> Floats:
         """The mean square of an entry, (sensors, bands)."""
-        return (self.total_variances * self.weights).sum(axis=-1)
+        return np.asarray((self.total_variances * self.weights).sum(axis=-1))
 
     @cached_property
     def energy(self) -> Floats:

@@ -69,6 +69,7 @@ def reconstruct(
     print(f"{count} x {n} signal values: {result.status} after {result.rounds} rounds.")
     if result.support is not None:
         print(
-            f"About {result.support.sum():.0f} positions are non-zero; the noise variance is about {np.mean(noise or 0):.3g}."
+            f"About {result.support.sum():.0f} positions are non-zero; the noise variance is about "
+            f"{np.mean(noise or 0):.3g}."
         )
     print(f"Wrote {out / RECONSTRUCTED}" if out else "Pass --out to save the signals.")

@@ -44,7 +44,8 @@ class Journal:
                 self.done[line["cell"]][line["row"]["trial"]] = line["row"]
         except (ValueError, KeyError, TypeError):
             raise InputError(
-                f"{self.path.parent}: holds the trials of another experiment; choose another folder, or pass --overwrite"
+                f"{self.path.parent}: holds the trials of another experiment; choose another folder, or "
+                "pass --overwrite"
             ) from None
         with self.path.open("r+b") as file:
             file.truncate(len(whole) + 1)

@@ -1,4 +1,4 @@
-"""`lifetime`: how long the batteries last, in each of four ways to get the same signals to the fusion centre."""
+"""`lifetime`: how long the batteries last, in four ways to get the same signals to fusion."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -38,7 +38,7 @@ def lifetime(
     overwrite: bool = False,
     progress: Progress | None = None,
 ) -> Experiment:
-    """Days until the first battery is empty: by message passing, upload, plain subsampling and raw transmission.
+    """Days until the first battery is empty: by message passing, upload, subsampling and raw transmission.
 
     The first two follow the scenario's plan. Subsampling gets the same budget or, if there is none, the least
     samples with which a spline reaches the target on the training part.
@@ -137,6 +137,6 @@ def _spline_counts(setup: Setup, plan: Plan) -> Ints:
     counts = np.full(len(plan.names), length)
     for count in np.unique(np.geomspace(2, length, 40).astype(int))[::-1]:
         trials = (_spline(setup, fold, plan, np.full(len(counts), count)) for fold in folds)
-        enough = np.all([on_target(scenario, plan, totals) for totals in trials], axis=0)
+        enough = np.all([np.asarray(on_target(scenario, plan, totals)) for totals in trials], axis=0)
         counts[enough & (counts <= 1.3 * count + 1)] = count  # a lucky low count after misses does not stand
     return counts

@@ -77,7 +77,8 @@ def _plan_answer(plan: Plan) -> list[str]:
     )
     lines = [
         f"The {plan.policy} plan takes {counted(int(plan.measurements.sum()), 'measurement')} from "
-        f"{counted(len(plan.names), 'sensor')} of length {plan.n:,} (budget {plan.budget:.4g}), and predicts {predicted}."
+        f"{counted(len(plan.names), 'sensor')} of length {plan.n:,} (budget {plan.budget:.4g}), and "
+        f"predicts {predicted}."
     ]
     if 1 < len(plan.column_power) <= 6:
         lines.append(f"Column power by block: {', '.join(f'{power:.3g}' for power in plan.column_power)}.")
@@ -110,7 +111,8 @@ def _result(result: Result) -> Description:
             f"{lead:.1f} dB worse." if lead >= 0 else f"{-lead:.1f} dB BETTER: plain subsampling wins here."
         )
         answer.append(
-            f"Regular subsampling with a spline, at the same budget, gives {level(result.spline_nmse_db)} dB, which is {verdict}"
+            f"Regular subsampling with a spline, at the same budget, gives {level(result.spline_nmse_db)} "
+            f"dB, which is {verdict}"
         )
     answer += _plan_answer(plan)
     where = (
@@ -119,7 +121,8 @@ def _result(result: Result) -> Description:
         else ""
     )
     answer.append(
-        f"{ENDINGS[result.status]}{where}: {result.rounds:.0f} rounds a window, {size(result.bytes)} a trial, "
+        f"{ENDINGS[result.status]}{where}: {result.rounds:.0f} rounds a window, {size(result.bytes)} a "
+        "trial, "
         f"{result.seconds:.3g} s in all."
     )
     errors = {"MSE": result.mse} | ({} if result.spline_nmse_db is None else {"RMSE": result.rmse})

@@ -43,7 +43,8 @@ def describe_experiment(experiment: Experiment) -> Description:
     if experiment.kind == "lifetime":
         title = "Until the first battery is empty"
         answer = [
-            f"Days until the first battery is empty: {'; '.join(f'{name(row)} {shown[0][1](row)}' for row in rows)}."
+            "Days until the first battery is empty: "
+            f"{'; '.join(f'{name(row)} {shown[0][1](row)}' for row in rows)}."
         ]
     else:
         title = "NMSE; intervals are at 95%" + ", differences from the first row" * (
@@ -51,12 +52,14 @@ def describe_experiment(experiment: Experiment) -> Description:
         )
         best = min(rows, key=lambda row: row["mean_nmse_db"])
         answer = [
-            f"The lowest mean error, {level(best['mean_nmse_db'])} dB over {counted(best['trials'], 'trial')}, is that of {name(best)}."
+            f"The lowest mean error, {level(best['mean_nmse_db'])} dB over "
+            f"{counted(best['trials'], 'trial')}, is that of {name(best)}."
         ]
     notes = experiment.notes + [f"Only the first {MOST_ROWS} rows are shown."] * (len(rows) > MOST_ROWS)
     if unsettled := sum(row.get("converged", 1) < 1 for row in rows):
         notes.append(
-            f"In {counted(unsettled, 'row')}, some trials did not converge; the trials' table has each status."
+            f"In {counted(unsettled, 'row')}, some trials did not converge; the trials' table has each "
+            "status."
         )
     table = Table(title, [*labels, *(heading for heading, _ in shown)], cells)
     return Description(f"{TITLES[experiment.kind]} {experiment.scenario.name}", answer, [table], notes)

@@ -8,8 +8,10 @@ from csnet.output.storage import columns_of
 from csnet.planning.plans import Plan
 from csnet.simulation.results import Result
 
-PLAN = "policy names n rates measurements power column_power noise_variance budget predicted_mse predicted_nmse_db notes"
-RESULT = "trials mse rmse nmse_db spline_nmse_db psnr_db success_rate status rounds sensor_updates bytes lifetime_days seconds"
+PLAN = """policy names n rates measurements power column_power noise_variance budget predicted_mse
+    predicted_nmse_db notes"""
+RESULT = """trials mse rmse nmse_db spline_nmse_db psnr_db success_rate status rounds sensor_updates bytes
+    lifetime_days seconds"""
 
 
 def summary(subject: Any) -> dict[str, Any]:

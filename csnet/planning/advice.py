@@ -72,4 +72,5 @@ def _shortfall(problem: Problem, rates: Floats, policy: Any) -> str:
         else f"{policy if policy in ('equal', 'corner') else 'optimal'} rates"
     )
     lack = f"short by {enough - spent:.3g}" if enough > spent else "short of the target"
-    return f"The plan is {lack}: it spends {spent:.4g}; {who} reach the target{how} with a least budget of {enough:.4g}."
+    remedy = f"{who} reach the target{how} with a least budget of {enough:.4g}"
+    return f"The plan is {lack}: it spends {spent:.4g}; {remedy}."

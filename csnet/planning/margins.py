@@ -34,7 +34,7 @@ class Outlook:
         self.power = np.outer(problem.power, problem.column_power)
 
     def largest_support(self, deviations: float) -> float:
-        """As a share of the positions. The last term is the binomial's skew, which matters for small supports."""
+        """As a share of the positions. The last term is the binomial's skew."""
         size = self.support + deviations * self.scatter + deviations**2 / 6
         return min(size / self.problem.n, 1.0)
 
@@ -75,7 +75,7 @@ class Outlook:
         return np.minimum(strayed, np.maximum(nmse, 1.0))
 
     def reaches_target(self, rates: Floats) -> bool:
-        return bool((self.unlucky_nmse(rates) <= self.problem.target).all())
+        return bool((self.problem.excess(self.unlucky_nmse(rates)) <= 1).all())
 
     def score(self, rates: Floats, deviations: float) -> float:
         """What the planner makes least: the error, and among exact recoveries the rounds that they take."""

@@ -1,6 +1,7 @@
 """The built-in policies. They follow the same protocol as users' own."""
 
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 
@@ -113,4 +114,4 @@ def _found(rates: Floats | None) -> Allocation:
     return Allocation(rates)
 
 
-BUILT_IN = {"optimal": optimal, "equal": equal, "corner": corner, "adaptive": Adaptive}
+BUILT_IN: dict[str, Any] = {"optimal": optimal, "equal": equal, "corner": corner, "adaptive": Adaptive}

@@ -45,7 +45,7 @@ class Observation:
 
 
 class Policy(Protocol):
-    """May also have `update(observation)`, which gives the next window's allocation, or None for no change."""
+    """May also have `update(observation)`, which gives the next window's allocation or None."""
 
     def __call__(self, problem: "Problem") -> Allocation: ...
 
@@ -101,8 +101,8 @@ class Problem:
             raise InputError("rates: should all be above 0")
         kinds, first, entry = problem.kinds(rates)
         mse, history, risk = kinds.outlook.expected(rates[first])
-        nmse = mse @ kinds.copies / max(self.prior.energy @ self.copies, 1e-300)
-        return Prediction(mse[entry], decibels(nmse), history, risk)
+        nmse = mse @ kinds.copies / max(float(self.prior.energy @ self.copies), 1e-300)
+        return Prediction(mse[entry], decibels(float(nmse)), history, risk)
 
     def noise_at(self, rates: Floats) -> Floats:
         """The noise variance on a measurement, at these rates."""
@@ -110,6 +110,11 @@ class Problem:
 
     def spent(self, rates: Floats) -> float:
         return float(rates @ (self.cost * self.copies))
+
+    def excess(self, nmse: Floats) -> Floats:
+        """Each sensor's error over its target."""
+        assert self.target is not None
+        return nmse / self.target
 
     def summed(self, mse: Floats) -> float:
         """The objective: the mean or the worst sensor's error."""
@@ -151,7 +156,12 @@ class Problem:
         _, first, entry = np.unique(table, axis=0, return_index=True, return_inverse=True)
         chosen = {name: values[first] for name, values in arrays.items()}
         return (
-            replace(self, prior=self.prior.of(first), copies=np.bincount(entry, self.copies), **chosen),
+            replace(
+                self,
+                prior=self.prior.of(first),
+                copies=np.bincount(entry, self.copies).astype(float),
+                **chosen,
+            ),
             first,
             entry,
         )

@@ -31,7 +31,7 @@ def cheapest(problem: Problem, equal: bool = False) -> Floats | None:
     """Rates that just reach the target, by state evolution."""
     rates, nmse = rounded_up(problem, np.full(problem.count, 0.1)), problem.outlook.unlucky_nmse
     for _ in range(6):
-        excess = nmse(rates) / problem.target
+        excess = problem.excess(nmse(rates))
         rates = rounded_up(problem, rates * np.clip(excess.max() if equal else excess, 0.01, 100) ** PACE)
     rates, reached = raised(problem, rates, nmse, equal)
     return rates if reached else None
@@ -42,7 +42,7 @@ def raised(
 ) -> tuple[Floats, bool]:
     """Raise the rates of the sensors whose `nmse` misses the target; also whether all now reach it."""
     for attempt in range(12):
-        excess = nmse(rates) / problem.target
+        excess = problem.excess(nmse(rates))
         if (excess <= 1).all():
             return rates, True
         excess = np.full(problem.count, excess.max()) if equal else excess

@@ -27,7 +27,7 @@ class Led:
 
     @property
     def is_lead(self) -> Floats:
-        return (np.arange(self.problem.count) == self.lead).astype(float)
+        return np.asarray((np.arange(self.problem.count) == self.lead).astype(float))
 
 
 def leads(problem: Problem) -> Iterator[Led]:
@@ -47,7 +47,7 @@ def own_needs(problem: Problem) -> Floats:
     low, high = problem.min_rate, problem.max_rate
     for _ in range(16):
         middle = np.sqrt(low * high)
-        reached = problem.outlook.unlucky_nmse(middle, told_support=True) <= problem.target
+        reached = problem.excess(problem.outlook.unlucky_nmse(middle, told_support=True)) <= 1
         low, high = np.where(reached, low, middle), np.where(reached, middle, high)
     return high
 
@@ -65,7 +65,7 @@ def cheapest_lead(led: Led, followers: Floats, limit: float = np.inf) -> Floats 
 
 
 def cheapest(problem: Problem, corner: bool = False) -> tuple[int, Floats] | None:
-    """The lead and the least costly rates that reach the target. A `corner`'s followers stay above the support size."""
+    """The lead and the cheapest rates that reach the target. A `corner` has none below the support size."""
     kinds, _, kind_of = problem.kinds()
     needs = own_needs(kinds)[kind_of]
     if corner:
@@ -105,12 +105,12 @@ def most_accurate(problem: Problem, budget: float, deviations: float) -> Floats:
 
 
 def _whole(problem: Problem, rates: Floats) -> Floats:
-    """A kind with many sensors can spend a fraction of a measurement each, by giving some of them one more."""
+    """A numerous kind can spend a fraction of a measurement each, by giving some of its sensors one more."""
     return np.where(problem.copies <= FEW_KINDS, rounded_down(problem, rates), rates)
 
 
 def _family(led: Led, budget: float) -> Iterator[Floats]:
-    """Followers share what is above the support size by their noise, and the lead takes more and more of it."""
+    """Followers share what is above the support size by their noise; the lead takes ever more."""
     problem = led.problem
     floor = problem.outlook.enough_for_support()
     noise = problem.noise_at(np.full(problem.count, max(2 * floor, 1e-9))) / problem.power
@@ -125,7 +125,7 @@ def _family(led: Led, budget: float) -> Iterator[Floats]:
         corner = (budget - problem.spent(np.maximum(floor, problem.min_rate) * followers)) / cost
         everything = (budget - problem.spent(problem.min_rate * followers)) / cost
         start = max(corner, even[led.lead])
-        between = np.geomspace(even[led.lead], start, 9)[1:] if corner > even[led.lead] else []
+        between = np.geomspace(even[led.lead], start, 9 if corner > even[led.lead] else 1)[1:]
         for rate in [*between, *np.geomspace(start, max(everything, start), 7)[1:]]:
             yield filled(
                 problem, budget, np.where(followers, floor, min(rate, everything)), slope * followers
@@ -146,6 +146,8 @@ def _polish(led: Led, budget: float, deviations: float, score: float, rates: Flo
             for change in (step, -step):
                 others = np.where(mover, 0.0, np.maximum(rates - problem.sparsity, 0.1 * rates))
                 moved = _whole(problem, filled(problem, budget, rates + change * mover, others))
+                left = max(budget - problem.spent(moved), 0) / problem.spent(mover * 1.0)
+                moved = _whole(problem, np.minimum(moved + left * mover, problem.max_rate))
                 if problem.spent(moved) > budget * (1 + 1e-9):
                     continue
                 if (new := problem.outlook.score(moved, deviations)) < score * (1 - 1e-4):

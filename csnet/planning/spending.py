@@ -12,11 +12,15 @@ ROUNDING = 1e-6  # of a measurement: 0.29 * 100 is 29, although the float falls 
 
 
 def rounded_down(problem: Problem, rates: Floats) -> Floats:
-    return np.clip(np.floor(rates * problem.n + ROUNDING) / problem.n, problem.min_rate, problem.max_rate)
+    return np.asarray(
+        np.clip(np.floor(rates * problem.n + ROUNDING) / problem.n, problem.min_rate, problem.max_rate)
+    )
 
 
 def rounded_up(problem: Problem, rates: Floats) -> Floats:
-    return np.clip(np.ceil(rates * problem.n - ROUNDING) / problem.n, problem.min_rate, problem.max_rate)
+    return np.asarray(
+        np.clip(np.ceil(rates * problem.n - ROUNDING) / problem.n, problem.min_rate, problem.max_rate)
+    )
 
 
 def filled(problem: Problem, budget: float, base: Floats | float, slope: Floats | float) -> Floats:
@@ -43,7 +47,7 @@ def topped_up(problem: Problem, budget: float, rates: Floats) -> Floats:
 
 
 def least(problem: Problem, rates_at: Callable[[float], Floats], low: float, high: float) -> Floats | None:
-    """The rates at the least level in [low, high] that reaches the target, which more measurements never miss."""
+    """The rates at the least level in [low, high] that reaches the target, by bisection."""
     reaches = problem.outlook.reaches_target
     passing = rounded_up(problem, rates_at(high))
     if not reaches(passing):

@@ -108,7 +108,13 @@ def network(result: Result, axes: Axes | None = None) -> Axes:
     joules = np.maximum(result.joules, 1e-12)
     scale = LogNorm() if joules.max() > 20 * joules.min() else None
     dots = axes.scatter(
-        *points[:-1].T, c=joules, s=min(70, 20_000 / count), norm=scale, linewidths=0, zorder=2
+        points[:-1, 0],
+        points[:-1, 1],
+        c=joules,
+        s=min(70, 20_000 / count),
+        norm=scale,
+        linewidths=0,
+        zorder=2,
     )
     axes.plot(*points[-1], "*", color="C3", markersize=16, label="fusion centre")
     for name, point in zip(result.plan.names if count <= NAMED else [], points, strict=False):

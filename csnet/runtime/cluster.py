@@ -25,7 +25,7 @@ PROBE_SECONDS = 5  # for a living actor to answer, after another has died
 class RayBackend:
     """Actors hold no CPU: ones that did would wait for ever, silently, once they outnumbered the CPUs.
 
-    Nor does Ray restart them, which would bring them back without their state. After a death all are replaced.
+    Nor does Ray restart them, which would lose their state unseen. After a death all are replaced.
     """
 
     def __init__(self) -> None:
@@ -84,7 +84,8 @@ class RayBackend:
             return ray.put(value)
 
     def spread(self, calls: Iterable[Call], workers: int) -> Iterator[Any]:
-        task, calls, running = ray.remote(num_cpus=0, scheduling_strategy="SPREAD")(call), iter(calls), []
+        task, calls = ray.remote(num_cpus=0, scheduling_strategy="SPREAD")(call), iter(calls)
+        running: list[Any] = []
         try:
             with self._watching():
                 while running := running + [
@@ -107,7 +108,7 @@ class RayBackend:
         try:
             yield
         except RayError as error:
-            cause = error
+            cause: BaseException = error
             while isinstance(cause, RayTaskError):
                 cause = cause.cause
             lost = isinstance(cause, RayError | WorkerLost)
@@ -130,6 +131,7 @@ class RayBackend:
 @contextmanager
 def users_modules_by_value() -> Iterator[None]:
     """Send the code of modules that are not installed along with their objects: workers may not have it."""
+    pickler: Any = ray.cloudpickle
     installed = (*sysconfig.get_paths().values(), sys.prefix, sys.base_prefix)
     own = [
         module
@@ -139,15 +141,15 @@ def users_modules_by_value() -> Iterator[None]:
         and not file.startswith(installed)
         and "site-packages" not in Path(file).parts
         and module.__name__ == name
-        and name not in ray.cloudpickle.list_registry_pickle_by_value()
+        and name not in pickler.list_registry_pickle_by_value()
     ]
     for module in own:
-        ray.cloudpickle.register_pickle_by_value(module)
+        pickler.register_pickle_by_value(module)
     try:
         yield
     finally:
         for module in own:
-            ray.cloudpickle.unregister_pickle_by_value(module)
+            pickler.unregister_pickle_by_value(module)
 
 
 def _nodes() -> list[dict[str, Any]]:

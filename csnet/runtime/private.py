@@ -5,6 +5,7 @@ home directory. The look-up has no supported switch, so this module reaches into
 version range in pyproject.toml.
 """
 
+import logging
 import os
 import secrets
 import socket
@@ -35,7 +36,7 @@ def _quiet(loopback: bool) -> Iterator[None]:
 
 @contextmanager
 def private_settings() -> Iterator[str]:
-    """Make any Ray that starts inside this block private. Gives a folder for its files, removed afterwards."""
+    """Make any Ray that starts inside this block private. Gives a temporary folder for its files."""
     short = len(os.fsencode(tempfile.gettempdir())) <= LONGEST_FOLDER
     with (
         _quiet(loopback=True),
@@ -85,7 +86,7 @@ def _running(**options: Any) -> Iterator[None]:
     if message := shadowing([os.curdir]):  # Ray's workers import from the working directory first
         raise InputError(message)
     try:
-        ray.init(logging_level="ERROR", log_to_driver=False, **options)
+        ray.init(logging_level=logging.ERROR, log_to_driver=False, **options)
         yield
     finally:
         ray.shutdown()

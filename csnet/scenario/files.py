@@ -73,7 +73,7 @@ def _beside(folder: Path, value: Any) -> Any:
 
 
 def plain(value: Any, key: str = "") -> Any:
-    """With keys in lower case, and paths and NumPy values as the built-in types. Real input stays as it is."""
+    """With keys in lower case, and paths and NumPy values as built-in types. Real input stays as it is."""
     if isinstance(value, Mapping):
         lowered = {str(name).lower(): plain(item, str(name).lower()) for name, item in value.items()}
         if len(lowered) < len(value):

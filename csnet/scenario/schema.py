@@ -30,16 +30,19 @@ from sensors.errors import InputError
 class Scenario(Section):
     """Make one from keywords, as in `Scenario(signal={"n": 2000})`, or with `Scenario.load`."""
 
-    seed: Annotated[Whole, Field(ge=0, lt=2**63)] = Field(0, description="Of every random draw.")
+    seed: Annotated[Whole, Field(ge=0, lt=2**63)] = Field(default=0, description="Of every random draw.")
     trials: Annotated[Count, Field(le=1_000_000)] | None = Field(
-        None, description="Default: 1, or 20 for `compare` and `sweep`."
+        default=None, description="Default: 1, or 20 for `compare` and `sweep`."
     )
     target_db: Annotated[Decibels, Field(ge=-90, lt=0)] | None = Field(
-        None,
-        description="The NMSE that every sensor must reach for a trial to succeed. Default: -40, or 10 dB above "
+        default=None,
+        description="The NMSE that every sensor must reach for a trial to succeed. Default: -40, or 10 "
+        "dB above "
         "the noise floor if that is higher; none for real input.",
     )
-    target_rmse: Positive | None = Field(None, description="Instead of `target_db`, in the input's units.")
+    target_rmse: Positive | None = Field(
+        default=None, description="Instead of `target_db`, in the input's units."
+    )
     signal: Signal = Signal()
     sensors: Sensors = Sensors()
     allocation: AllocationRules = AllocationRules()
@@ -77,7 +80,7 @@ class Scenario(Section):
         return Scenario.load(self, changes)
 
     def to_dict(self, defaults: bool = False) -> dict[str, Any]:
-        return files.keys_of(self, defaults)
+        return dict(files.keys_of(self, defaults))
 
     def to_toml(self) -> str:
         """With every default spelt out."""

@@ -55,7 +55,8 @@ def _positions(given: str | list[list[float]], names: list[str]) -> Floats:
     if not isinstance(given, str):
         if len(given) != len(names):
             raise InputError(
-                f"link.positions: should have one entry for each of the {len(names)} sensors, not {len(given)}"
+                f"link.positions: should have one entry for each of the {len(names)} sensors, not "
+                f"{len(given)}"
             )
         return np.array(given)
     from sensors.sources.positions import read_positions

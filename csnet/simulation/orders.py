@@ -37,7 +37,8 @@ class Orders:
             and (design.subsamples or not (design.basis and design.basis.orthonormal))
         ):
             raise InputError(
-                "signal.window: too long for subsampling or a dictionary; 1024 measurements a window is the most"
+                "signal.window: too long for subsampling or a dictionary; 1024 measurements a window is "
+                "the most"
             )
         step = "vamp" if not design.independent or (setup.real and self.short) else "amp"
         target = 0.0 if plan.target is None else float(plan.target[plan.lead])
@@ -65,7 +66,7 @@ class Orders:
         return Orders(self.setup, plan, self.workers, self.keep_signals)
 
     def _divide(self, workers: int) -> list[Ints]:
-        """Groups of whole subtrees and about equal size. In a star, a lead that runs ahead has one to itself."""
+        """Groups of whole subtrees and about equal size. In a star, a lead that runs ahead is alone."""
         topology, sensors = self.setup.network.radio.topology, np.arange(len(self.counts))
         sizes = np.bincount(topology.branch, minlength=len(sensors))
         group = ((np.cumsum(sizes) - sizes / 2) * workers // len(sensors))[topology.branch]

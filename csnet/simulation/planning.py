@@ -44,13 +44,14 @@ def make_plan(backend: Backend, setup: Setup) -> Plan:
         nmse: Floats = np.max(
             [ratio(run["error"], scale) for run, scale in zip(runs, scales, strict=True)], axis=0
         )
-        excess[:] = nmse / problem.target
+        excess[:] = problem.excess(nmse)
         return nmse
 
     rates, reached = raised(problem, plan.rates, measured, equal=policy == "equal")
     note = f"Checked on held-out training windows, which raised the budget from {plan.budget:.4g}."
     if not reached:
-        note += f" Even so, these miss the target there: {listed([plan.names[k] for k in np.flatnonzero(excess > 1)])}."
+        missing = [plan.names[k] for k in np.flatnonzero(excess > 1)]
+        note += f" Even so, these miss the target there: {listed(missing)}."
     elif (rates == plan.rates).all():
         note = "Checked on held-out training windows: every sensor reaches the target there."
     checked: Plan = backend.ask_planner("describe", rates)

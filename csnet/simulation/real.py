@@ -63,7 +63,8 @@ class RealSignals:
             window = signal.window or min(WINDOW, 2 ** max(room.bit_length() - 1, 3))
             if window > length - self.training or 0 < self.training < window:
                 raise InputError(
-                    f"signal.window: {window} samples do not fit in each of the training part ({self.training}) "
+                    f"signal.window: {window} samples do not fit in each of the training part "
+                    f"({self.training}) "
                     f"and the rest ({length - self.training})"
                 )
             self.shape = (window,)
@@ -71,7 +72,10 @@ class RealSignals:
         self.windows = len(self.spans)
 
     def _basis(self, scenario: Scenario) -> Basis:
-        name = scenario.signal.basis or ("db4" if self.picture and not self.subsampled else "dct")
+        halves_well = all(side % 16 == 0 for side in self.shape)
+        name = scenario.signal.basis or (
+            "db4" if self.picture and halves_well and not self.subsampled else "dct"
+        )
         if name != "learned" and not name.lower().endswith(".npz"):
             return named_basis(name.lower(), self.shape)
         from csnet.learning import LearnedDictionary
@@ -79,7 +83,8 @@ class RealSignals:
 
         if not self.training or self.shape[0] > LONGEST_ATOM:
             raise InputError(
-                f"signal.basis: a dictionary needs a recording with a training part, and windows of {LONGEST_ATOM} at most"
+                "signal.basis: a dictionary needs a recording with a training part, and windows of "
+                f"{LONGEST_ATOM} at most"
             )
         windows = self._training_windows(0, self.training).reshape(-1, *self.shape)
         windows = windows[windows.any(axis=1)]
@@ -130,7 +135,7 @@ class RealSignals:
             [self._samples(first) for first in np.linspace(start, stop - length, most).astype(int)]
         )
         seen = windows[..., length // 32 :: max(length // 16, 1)] if self.subsampled else windows
-        return windows - seen.mean(axis=-1, keepdims=True)
+        return np.asarray(windows - seen.mean(axis=-1, keepdims=True))
 
     def _samples(self, start: int) -> Floats:
         return without_gaps(self.values[:, start : start + self.shape[0]])

@@ -14,7 +14,7 @@ from sensors.streams import Purpose, Streams
 
 
 def centred(samples: Floats) -> Floats:
-    return samples - samples.mean(axis=tuple(range(1, samples.ndim)), keepdims=True)
+    return np.asarray(samples - samples.mean(axis=tuple(range(1, samples.ndim)), keepdims=True))
 
 
 def without_gaps(samples: Floats) -> Floats:
@@ -30,7 +30,7 @@ def without_gaps(samples: Floats) -> Floats:
 
 
 def spline_estimate(samples: Floats, count: int, noise: Floats, random: np.random.Generator) -> Floats:
-    """From at most `count` evenly spaced samples of each sensor, with noise, by a cubic spline along each axis."""
+    """A cubic spline along each axis, through at most `count` evenly spaced, noisy samples a sensor."""
     shape = samples.shape[1:]
     first = min(max(round(shape[0] * (count / math.prod(shape)) ** (1 / len(shape))), 1), count)
     sizes = [first, max(count // first, 1)][: len(shape)]
@@ -42,7 +42,7 @@ def spline_estimate(samples: Floats, count: int, noise: Floats, random: np.rando
     taken = taken + (random.standard_normal(taken.T.shape) * np.sqrt(noise)).T
     for axis, (grid, side) in enumerate(zip(grids, shape, strict=True), start=1):
         taken = make_interp_spline(grid, taken, k=min(len(grid) - 1, 3), axis=axis)(np.arange(side))
-    return taken
+    return np.asarray(taken)
 
 
 class RealWindow:

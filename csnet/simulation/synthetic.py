@@ -77,7 +77,8 @@ class SyntheticSignals:
         needed = prior.shares @ [minimax(chance)[0] for chance in prior.sparsity.tolist()]
         if plan.rates.min() <= needed or not plan.noise_variance.all() or not plan.column_power.all():
             raise InputError(
-                f"signal.amplitudes: 'three-point' needs noise, power in every block and rates above {needed:.4g}"
+                "signal.amplitudes: 'three-point' needs noise, power in every block and rates above "
+                f"{needed:.4g}"
             )
         noise = plan.noise_variance / (1 - NEARLY * needed / plan.rates) / plan.power
         sizes = np.square([nearly_worst_amplitude(chance) for chance in prior.sparsity.tolist()])

@@ -52,4 +52,6 @@ def decode_upload(order: GroupOrder, fusion: FusionOrder) -> tuple[Ending, Group
     report = replace(
         scored(order, signals, result.signals, totals, result.prior), history=dict(enumerate(errors))
     )
-    return Ending(result.status, result.rounds, result.prior and result.prior.weights, result.support), report
+    return Ending(
+        result.status, result.rounds, result.prior.weights if result.prior else None, result.support
+    ), report

@@ -49,7 +49,7 @@ def evolve(
     tolerance: float = 1e-8,
     enough: float = 0.0,
 ) -> Evolution:
-    """Iterate `variance = noise + sum over bands of share * power * error / rate`; `power` is (sensors, bands).
+    """Iterate `variance = noise + sum over bands of share * power * error / rate`.
 
     It ends once no variance falls by more than `tolerance`, or the first sensor's is below `enough`.
     """

@@ -5,6 +5,7 @@ Gaussian integrals that have closed forms. docs/methods.md has the formula.
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sensors.arrays import Floats
 from sensors.compiled import kernel
@@ -55,7 +56,7 @@ def _mmse(
 
 @kernel
 def _tilted(
-    w: complex, own: Floats, shared: Floats, copies: Floats, precision: Floats, error: Floats
+    w: complex, own: Floats, shared: Floats, copies: Floats, precision: Floats, error: NDArray[np.complex128]
 ) -> complex:
     """Write the known-support errors at `w` times the precision, and return the log determinant there."""
     gain, log_size, angle, product = 1.0 + 0j, 0.0, 0.0, 1.0

@@ -47,7 +47,7 @@ def minimax_mse(
 def _blocks(sparsity: ArrayLike, shares: ArrayLike | None) -> tuple[Floats, Floats, Floats]:
     sparsity = finite_array(sparsity, "sparsity").ravel()
     shares = np.ones(len(sparsity)) if shares is None else finite_array(shares, "shares", 1)
-    return sparsity, shares / shares.sum(), np.array([minimax_risk(chance) for chance in sparsity])
+    return sparsity, shares / shares.sum(), np.array([minimax_risk(chance) for chance in sparsity.tolist()])
 
 
 def _with_unit_mean(powers: Floats, shares: Floats) -> Floats:

@@ -25,7 +25,7 @@ def pool(values: Floats, gains: Floats, weights: Floats, cells: Cells) -> tuple[
 def _pool(
     evidence: Floats, covariance: Floats, log_det: Floats, weights: Floats, edges: Ints, band: Ints
 ) -> tuple[Floats, Floats]:
-    """The belief without its probabilities, and the log odds of each component and of zero against the best."""
+    """The belief without its probabilities, and each component's and zero's log odds against the best."""
     components, rank = covariance.shape[1:3]
     belief, log_odds_of = np.zeros(evidence.shape), np.empty((components + 1, evidence.shape[2]))
     for cell in range(len(band)):

@@ -12,7 +12,7 @@ class Denoiser(Protocol):
     """Works on pseudo-data `z` (sensors, n) whose noise has `precision` (sensors, cells)."""
 
     def evidence(self, z: Floats, precision: Floats, each: bool) -> tuple[Floats, Floats]:
-        """The `values` and `gains` of the evidence, with a first axis of sensors if `each`, else their sum."""
+        """The `values` and `gains` of the evidence, along a first axis: of `each` sensor, or the sum."""
 
     def estimate(
         self, z: Floats, precision: Floats, belief: Belief, active: Ints, mean: Floats, variance: Floats

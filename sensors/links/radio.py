@@ -5,6 +5,7 @@ amount to send or receive, and sending adds a part that grows with the square of
 """
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -33,7 +34,9 @@ class Radio:
     fail_round: Floats
 
     def of(self, sensors: Ints) -> "Radio":
-        arrays = {name: value[sensors] for name, value in vars(self).items() if isinstance(value, np.ndarray)}
+        arrays: dict[str, Any] = {
+            name: value[sensors] for name, value in vars(self).items() if isinstance(value, np.ndarray)
+        }
         return replace(self, topology=self.topology.of(sensors), **arrays)
 
     def joules(self, sent: Floats | Ints | float, received: Floats | Ints | float) -> Floats:
@@ -76,7 +79,7 @@ class Hops:
             self.draws = self.streams.of(Purpose.LINK, round).random(shape)[..., self.sensors]
 
     def cross(self, direction: int, hops: Ints, size: Ints | int, count: Ints | int = 1) -> Ints:
-        """Send `count` messages of `size` bytes in all over these sensors' hops, and give the hops that pass."""
+        """Send `count` messages of `size` bytes in all over these sensors' hops; give those that pass."""
         parent = self.radio.topology.parent[hops]
         sender, receiver = (hops, parent) if direction == UP else (parent, hops)
         awake = np.append(self.alive, True)  # fusion, as index -1, always is

@@ -42,14 +42,15 @@ class Topology:
             if reach:
                 enough = cls.tree(positions, base).distance.max()
                 raise InputError(
-                    f"link.range: {reach:g} m leaves sensor {parent.argmin() + 1} cut off; {1.005 * enough:.3g} m would do"
+                    f"link.range: {reach:g} m leaves sensor {parent.argmin() + 1} cut off; "
+                    f"{1.005 * enough:.3g} m would do"
                 )
             tried *= 1.2
 
     @cached_property
     def levels(self) -> list[Ints]:
         """The sensors one hop from fusion, then two hops, and so on."""
-        levels = [np.flatnonzero(self.parent == FUSION)]
+        levels: list[Ints] = [np.flatnonzero(self.parent == FUSION)]
         while len(children := np.flatnonzero(np.isin(self.parent, levels[-1]))):
             levels.append(children)
         return levels

@@ -93,7 +93,7 @@ class Design:
     def _stored(self, streams: Streams, sensors: Ints, counts: Ints, power: Floats, edges: Ints) -> Stored:
         starts, sizes, samples = edges_of(counts), np.diff(edges), math.prod(self.shape)
         matrix = np.empty((starts[-1], edges[-1]), dtype=np.float32)
-        # A Gaussian matrix looks the same in every orthonormal basis, so it can meet the coefficients directly.
+        # A Gaussian matrix is the same in every orthonormal basis, so it can meet the coefficients directly.
         basis = (
             None if self.name == "gaussian" and (self.basis is None or self.basis.orthonormal) else self.basis
         )

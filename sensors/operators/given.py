@@ -95,7 +95,7 @@ def _copy(source: Floats, gain: float, whole: bool, entries: Floats, power: Floa
         for i in range(len(row)):
             value = np.float64(row[i])
             power[i] += value * value
-            beyond += abs(value * gain) > LARGEST_CODE
+            beyond += 1 if abs(value * gain) > LARGEST_CODE else 0
             copy[i] = np.rint(value * gain) if whole else value * gain
     return beyond
 

@@ -1,4 +1,4 @@
-"""Matrices that a small node can apply cheaply, as operators on its samples with columns of unit mean norm."""
+"""Matrices that a small node can apply cheaply, as operators whose columns have unit mean power."""
 
 from typing import Any
 
@@ -51,7 +51,7 @@ def randomised_dct(m: int, n: int, random: np.random.Generator) -> Any:
 
 
 def on_coefficients(operator: Any, basis: Basis | None, shape: tuple[int, ...], scale: Floats) -> Any:
-    """The operator that `scale`s coefficients, makes samples of this `shape` from them, and measures those."""
+    """The operator that `scale`s coefficients, makes samples of this `shape`, and measures those."""
     if basis is None:
         return operator @ aslinearoperator(sparse.diags_array(scale))
     return operator @ on_rows(

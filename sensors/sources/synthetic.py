@@ -28,7 +28,7 @@ class Synthetic:
         """The signals of these sensors, to which `prior` is already restricted."""
         shared = streams.of(Purpose.SUPPORT)
         band = np.repeat(np.arange(len(prior.weights)), np.diff(prior.edges))
-        chance = shared.random(prior.n)
+        chance: Floats = shared.random(prior.n)
         if streams.window:
             chance = self._drifted(prior.sparsity[band], streams)
         support = np.flatnonzero(chance < prior.sparsity[band])

@@ -13,6 +13,10 @@ class AmpStep:
     Both `x` and `r` move only a share `damping` of the way to their new values.
     """
 
+    pseudo: Floats
+    precision: Floats
+    variance: Floats
+
     def __init__(self, data: Acquisition, floor: Floats, damping: float) -> None:
         self.data, self.floor, self.damping = data, floor, damping
         shape = len(data.power), data.operator.n
@@ -39,7 +43,7 @@ class AmpStep:
 
     def noise(self, variance: Floats) -> Floats:
         onsager = (variance * self.precision).sum(axis=1) / self.data.counts
-        return np.maximum(self.variance * (1 - onsager), 0.0)
+        return np.asarray(np.maximum(self.variance * (1 - onsager), 0.0))
 
     def _look_back(self, active: Ints) -> None:
         data = self.data

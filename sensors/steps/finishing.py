@@ -48,14 +48,14 @@ class Finisher:
         ready &= (self.noise[active] == 0) | (needed - support < 1)
         sensors = active[ready]
         if not len(sensors):
-            return sensors
+            return np.asarray(sensors)
         columns = np.sort(np.argpartition(-probability, needed - 1)[:needed])
         solutions, holds = self._fit(sensors, columns, probability[columns])
         self.failures[sensors] += 1
         self.next_try[sensors] = round + self.failures[sensors]
         estimate[sensors[holds]] = 0.0
         estimate[np.ix_(sensors[holds], columns)] = solutions[holds]
-        return sensors[holds]
+        return np.asarray(sensors[holds])
 
     def pseudo_variance(self, sensors: Ints, probability: Floats) -> Floats:
         """The variance of the pseudo-data at the fixed point that a solution stands for."""

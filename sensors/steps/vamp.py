@@ -15,12 +15,16 @@ SLOWING, SLOWEST = 0.98, 0.25  # steps shorten in every round, which ends oscill
 
 
 class VampStep:
+    pseudo: Floats
+    precision: Floats
+    variance: Floats
+
     def __init__(self, data: Acquisition, prior: GaussianMixture, floor: Floats, damping: float) -> None:
         self.data, self.floor, self.pace = data, floor, np.full(len(floor), damping)
         self.slowest = min(damping, SLOWEST)
         cells, count = data.cells, len(data.power)
         self.column_power = np.repeat(data.power, cells.sizes, axis=1)
-        self.sizes = np.maximum(cells.band_sums((data.power > 0) * cells.sizes), 1)
+        self.sizes = np.maximum(cells.band_sums((data.power > 0) * 1.0 * cells.sizes), 1)
         self.band = np.repeat(cells.band, cells.sizes)
         self.solvers = linear_solvers(data, self.column_power)
         self.measurements = np.split(data.measurements, data.operator.starts[1:-1])

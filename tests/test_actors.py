@@ -1,0 +1,139 @@
+"""The actors, on a real, private Ray."""
+
+import os
+import signal
+import sys
+import threading
+
+import numpy as np
+import psutil
+import pytest
+from cases import run, scenario, waves
+
+import csnet
+
+BASE = scenario(trials=2, sensors__count=3, sensors__noise_variance=1e-3, allocation__mean_rate=0.25)
+LONG = scenario(
+    BASE, trials=3, signal__n=4000, fusion__tolerance=0, fusion__max_rounds=60, allocation__mean_rate=0.12
+)
+
+
+@pytest.fixture(scope="module")
+def backend():
+    with csnet.session() as backend:
+        yield backend
+
+
+def process_of(actor):
+    import ray
+
+    return ray.get(actor.__ray_call__.remote(lambda _: os.getpid()))
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {},
+        {"signal__correlation": 0.8, "fusion__learn": True},
+        {"fusion__decoder": "group-threshold"},
+        {"fusion__decoder": "individual"},
+        {"fusion__decoder": "sequential"},
+        {"link__loss": 0.2, "link__bits": 8},
+        {"allocation__rates": "adaptive", "signal__windows": 3},
+        {"fusion__schedule": "type2"},
+        {"fusion__decoder": "omp"},
+    ],
+)
+def test_ray_agrees_with_one_process(backend, changes):
+    local, remote = run(BASE, **changes), csnet.run(scenario(BASE, **changes), workers=2)
+    assert np.array_equal(remote.signals, local.signals)
+    assert remote.mse == pytest.approx(local.mse, rel=1e-6)
+    assert (remote.status, remote.rounds, remote.bytes) == (local.status, local.rounds, local.bytes)
+
+
+def test_a_recording_with_a_learned_basis(backend):
+    real = scenario(
+        signal__file=waves(), signal__window=64, signal__basis="learned", allocation__mean_rate=0.3
+    )
+    assert csnet.run(real).mse == pytest.approx(run(real).mse, rel=1e-6)
+
+
+def test_policies_from_anywhere_reach_the_workers(backend, tmp_path, monkeypatch):
+    (tmp_path / "late_helper.py").write_text("SHARE = 0.6")
+    (tmp_path / "late_policy.py").write_text(
+        "import csnet, late_helper\ndef tilted(problem):\n"
+        "    return csnet.Allocation([late_helper.SHARE / 2, 0.2, 0.2])"
+    )
+    monkeypatch.setattr(sys, "path", [*sys.path, str(tmp_path)])
+    policies = ["late_policy:tilted", lambda problem: csnet.Allocation([0.25] * 3)]
+    assert csnet.run(scenario(BASE, allocation__rates=policies[0])).plan.rates.tolist() == [0.3, 0.2, 0.2]
+    remote, local = (csnet.compare(BASE, policies, backend=name).trials["mse"] for name in ("ray", "local"))
+    assert remote.tolist() == pytest.approx(local.tolist(), rel=1e-6)
+
+
+def test_a_policy_that_cannot_travel_is_named(backend):
+    lock = threading.Lock()
+    with pytest.raises(csnet.InputError, match="cannot be sent to Ray"):
+        csnet.run(scenario(BASE, allocation__rates=lambda problem: lock))
+
+
+def test_twenty_runs_one_of_which_raises_stay_flat(backend):
+    def usage():
+        actors = [
+            child
+            for child in psutil.Process().children(True)
+            if child.name().startswith("ray::") and "IDLE" not in child.name() and child.status() != "zombie"
+        ]
+        return len(
+            [actor for actor in actors if "Agent" not in " ".join(actor.cmdline())]
+        ), psutil.Process().memory_info().rss
+
+    counts = []
+    for index in range(20):
+        if index == 7:
+            with pytest.raises(ZeroDivisionError):
+                csnet.run(scenario(BASE, allocation__rates=lambda problem: 1 / 0))
+        else:
+            csnet.run(scenario(BASE, allocation__rates=[0.25] * 3, seed=index), workers=2)
+        counts += [usage()] * (index in (5, 19))
+    assert counts[1][0] <= counts[0][0]
+    assert counts[1][1] < counts[0][1] + 30e6
+
+
+@pytest.mark.parametrize("victim", ["sensor", "fusion"])
+def test_a_killed_actor_changes_nothing(backend, victim):
+    killed = []
+
+    def kill_in_the_next_trial(done, total):
+        if not killed:
+            killed.append(process_of(backend.fusion if victim == "fusion" else backend.sensors[1]))
+            threading.Timer(0.03, os.kill, [killed[0], signal.SIGKILL]).start()
+
+    result = csnet.run(LONG, workers=2, progress=kill_in_the_next_trial)
+    assert "rerun from its seed" in result.notes[0]
+    assert result.totals["error"] == pytest.approx(run(LONG).totals["error"], rel=1e-6)
+
+
+def test_an_actor_never_answers_from_the_wrong_state(backend):
+    import ray
+
+    csnet.run(BASE, workers=2)
+    with pytest.raises(csnet.WorkerLost):
+        ray.get(backend.sensors[0].exchange.remote((0, 0, -1), None))
+
+
+def test_a_trial_that_keeps_dying_ends_the_run_and_keeps_the_others(backend):
+    def fatal_in_the_second_trial(random, count, n):
+        if random.bit_generator.seed_seq.spawn_key[0] == 1:
+            os._exit(1)
+        return np.eye(count, n)
+
+    result = csnet.run(scenario(BASE, signal__source=fatal_in_the_second_trial), workers=1)
+    assert (result.status, result.trials) == ("degraded", 1)
+    assert "sensors 1, 2, 3" in result.notes[-1]
+
+
+def test_sixteen_sensor_actors_finish(backend):
+    sixteen = scenario(BASE, trials=1, sensors__count=16)
+    assert csnet.run(sixteen, workers=16).mse == pytest.approx(run(sixteen).mse, rel=1e-6)
+    assert len(backend.sensors) == 16

@@ -1,0 +1,187 @@
+import numpy as np
+import pandas as pd
+import pytest
+from cases import plan, run, scenario, waves
+from PIL import Image
+from scipy.interpolate import CubicSpline
+
+import csnet
+
+LEADS = ["i", "ii", "v1", "v2", "v3", "v4", "v5", "v6", "vx", "vy", "vz"]
+
+
+def recording(values=None, **changes):
+    base = scenario(
+        signal__file=waves() if values is None else values, signal__window=128, allocation__mean_rate=0.2
+    )
+    return scenario(base, **changes)
+
+
+@pytest.mark.parametrize("rate", [0.1, 0.2])
+@pytest.mark.parametrize(
+    ("name", "columns"), [("ecg_ptb_s0010.csv", LEADS), ("intel_lab_temperature.csv", None)]
+)
+def test_public_recordings_beat_the_spline_and_separate_decoding(data, name, columns, rate):
+    base = scenario(
+        signal__file=data / name, signal__columns=columns, sensors__snr_db=40, allocation__mean_rate=rate
+    )
+    result = run(base)
+    assert result.status == "converged"
+    assert result.nmse_db < result.spline_nmse_db - 2
+    assert result.nmse_db == pytest.approx(result.plan.predicted_nmse_db, abs=3)
+    for basis in ("dct", "db4"):
+        alone = run(
+            base,
+            fusion__decoder="omp",
+            signal__basis=basis,
+            allocation__column_power="uniform",
+            allocation__rates="equal",
+        )
+        assert result.nmse_db < alone.nmse_db - 9
+
+
+def test_the_photograph_with_its_prior_learned_from_the_measurements():
+    result = run("photo")
+    assert result.psnr_db >= 30
+    assert result.psnr_db == pytest.approx(
+        10 * np.log10(255**2 / np.square(result.estimates - result.signals).mean())
+    )
+    assert "learned from the measurements" in result.plan.notes[0]
+
+
+def test_scores_leave_out_means_training_and_gaps_and_take_in_the_tail():
+    values = waves(length=1100)
+    values[1, 700:710] = np.nan
+    result = run(recording(values))
+    error = np.square(result.estimates - values)[:, 550:]
+    assert result.mse == pytest.approx(np.nanmean(error, axis=1))
+    assert result.each("samples").tolist() == [550, 540, 550, 550]
+    assert np.isfinite(result.estimates).all()
+    assert (error[:, -5:] > 0).all()
+    assert np.array_equal(result.estimates[:, :550], values[:, :550])
+    assert any("10 values are missing" in note for note in result.plan.notes)
+    assert run(recording(values + 1000)).nmse_db == pytest.approx(result.nmse_db, abs=1e-3)
+
+
+@pytest.mark.parametrize("scale", [1e-8, 1e8])
+@pytest.mark.parametrize("prior", ["fitted", "learned"])
+def test_units_do_not_matter(scale, prior):
+    plain, scaled = (
+        run(recording(waves() * factor, signal__prior=prior, sensors__snr_db=30)) for factor in (1, scale)
+    )
+    assert scaled.nmse_db == pytest.approx(plain.nmse_db, abs=0.05)
+
+
+def test_the_plan_never_looks_past_the_training_part():
+    values = waves()
+    values[:, 512:] *= 50
+    first, second = plan(recording()), plan(recording(values))
+    assert first.predicted_mse.tolist() == second.predicted_mse.tolist()
+
+
+def test_the_spline_is_scipys_and_its_wins_are_said_plainly():
+    values = np.sin(np.arange(512) ** 2 / 9000 + np.arange(2)[:, None])
+    result = run(recording(values, signal__train=0.75, allocation__rates="equal", allocation__mean_rate=0.5))
+    times = np.rint(np.linspace(0, 127, 64)).astype(int)
+    spline = CubicSpline(times, values[:, 384 + times], axis=1)(np.arange(128))
+    assert result.each("spline_error") == pytest.approx(np.square(spline - values[:, 384:]).sum(axis=1))
+    assert "plain subsampling wins" in repr(result)
+
+
+def test_a_constant_sensor_and_a_copied_one():
+    values = waves()
+    values[0], values[1] = 7.0, values[2]
+    result = run(recording(values))
+    assert result.estimates[0] == pytest.approx(7.0)
+    assert result.nmse_db <= result.plan.predicted_nmse_db
+
+
+def test_a_target_in_the_files_units_is_checked_and_met():
+    result = run(recording(waves(length=4096), allocation__mean_rate=None, target_rmse=0.08))
+    assert any("held-out" in note for note in result.plan.notes)
+    assert 0.05 < result.rmse.max() < 0.085
+
+
+@pytest.mark.parametrize("matrix", ["rademacher", "sparse-binary", "dct", "subsample", "staggered"])
+def test_operators_that_nodes_use(matrix):
+    result = run(recording(sensors__matrix=matrix))
+    assert result.status == "converged"
+    # Random times leave long gaps, which regular ones do not.
+    assert result.nmse_db < result.spline_nmse_db + (3 if matrix == "subsample" else 0)
+    taken = result.each("measurements") if matrix in ("subsample", "staggered") else 512
+    assert result.each("sensing_joules") == pytest.approx(512 * 3e-5 + taken * 1e-4)
+
+
+def test_results_come_back_in_the_inputs_form_and_the_prior_reloads(tmp_path):
+    frame = pd.DataFrame(waves().T, columns=list("abcd"))
+    frame.insert(0, "time", np.arange(1024) * 0.5)
+    frame.to_csv(tmp_path / "in.csv", index=False)
+    first = csnet.run(recording(tmp_path / "in.csv"), backend="local", out=tmp_path / "out")
+    written = pd.read_csv(tmp_path / "out" / "reconstruction.csv")
+    assert written["time"].tolist() == frame["time"].tolist()
+    assert pytest.approx(first.estimates) == written[list("abcd")].to_numpy().T
+    assert list(run(recording(frame)).reconstruction.columns) == list(frame.columns)
+    again = run(recording(frame, signal__prior=tmp_path / "out" / "prior.npz", signal__train=0.5))
+    assert again.mse == pytest.approx(first.mse, rel=1e-6)
+
+
+@pytest.mark.parametrize("atoms", [16, 100])
+def test_a_learned_basis_and_a_saved_one(atoms, tmp_path):
+    base = recording(signal__window=64, allocation__mean_rate=0.25, allocation__rates="equal")
+    learned = run(base, signal__basis="learned", signal__atoms=atoms)
+    assert learned.plan.measurements.tolist() == [16] * 4
+    assert learned.nmse_db < -7
+    csnet.learn_dictionary(np.diff(waves(65, 200).T)[:, :64].cumsum(axis=1), atoms, 4).save(
+        tmp_path / "d.npz"
+    )
+    assert run(base, signal__basis=tmp_path / "d.npz").nmse_db < -3
+
+
+def test_mixtures_are_separated_after_reconstruction(tmp_path):
+    time = np.arange(4096)
+    sources = np.array([np.sin(time / 9), np.tanh(3 * np.sin(time / 37))])
+    mixed = recording(sources, signal__mixed=True, sensors__count=3, allocation__mean_rate=0.4)
+    result = csnet.run(mixed, backend="local", out=tmp_path)
+    assert result.separation["sir"].min() > 20
+    assert np.load(tmp_path / "reconstruction.npy") == pytest.approx(sources, abs=0.2)
+    assert csnet.load(tmp_path).separation["mixing_error"] == result.separation["mixing_error"]
+
+
+@pytest.mark.parametrize("shape", [(48, 64), (45, 51)])
+def test_several_pictures_share_a_support(tmp_path, shape):
+    rows, columns = np.indices(shape)
+    for name, grey in (("a.png", 200), ("b.png", 90)):
+        Image.fromarray((grey * ((rows - 20) ** 2 + (columns - 25) ** 2 < 200)).astype(np.uint8)).save(
+            tmp_path / name
+        )
+    pictures = scenario(signal__file=[tmp_path / "a.png", tmp_path / "b.png"], allocation__mean_rate=0.4)
+    result = csnet.run(pictures, backend="local", out=tmp_path / "out")
+    assert result.psnr_db > 25
+    assert Image.open(tmp_path / "out" / "reconstruction-2.png").size == shape[::-1]
+
+
+def test_lifetimes_in_four_ways():
+    base = recording(waves(length=2048), allocation__mean_rate=None, target_rmse=0.1, energy__idle_watts=0)
+    table = csnet.lifetime(base, backend="local").table.set_index("way")
+    assert list(table.sort_values("days").index) == ["message passing", "raw", "upload", "subsampling"]
+    raw_joules = 128 * 1e-4 + 8 * table["bytes"]["raw"] / 4 / 8 * (5e-8 + 1e-10 * 400)
+    assert table["days"]["raw"] == pytest.approx(20_000 / raw_joules * 128 / 86_400)
+    assert (table["rmse"] < 0.1).all()
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"sensors__matrix": "staggered", "signal__basis": "db4"}, "subsampling misses the wavelets"),
+        ({"sensors__matrix": "subsample", "allocation__column_power": "minimax"}, "must be uniform"),
+        ({"allocation__mean_rate": None}, "needs a budget"),
+        ({"signal__window": 2000}, "do not fit"),
+        ({"signal__basis": "bior2.2"}, "orthogonal wavelet"),
+        ({"sensors__count": 3}, "has 4 sensors"),
+        ({"allocation__rates": "corner"}, "needs a sparse signal"),
+        ({"signal__file": "absent.csv"}, "absent.csv"),
+    ],
+)
+def test_mistakes_are_named(changes, cause):
+    with pytest.raises(csnet.InputError, match=cause):
+        run(recording(**changes))

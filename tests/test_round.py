@@ -1,0 +1,136 @@
+"""The pieces of a round, each against dense linear algebra."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+from scipy.special import softmax
+
+from sensors.bases import named_basis
+from sensors.denoisers.bayes import Bayes
+from sensors.denoisers.pooling import pool
+from sensors.messages import Belief
+from sensors.operators.drawing import Design
+from sensors.operators.given import Given
+from sensors.operators.lazy import LazyGaussian
+from sensors.operators.normals import fill_normal
+from sensors.operators.stored import Stored
+from sensors.priors import Cells, GaussianMixture
+from sensors.streams import Streams
+
+seeds = st.integers(0, 2**32)
+
+
+@given(seeds, st.integers(1, 4), st.integers(1, 3), st.integers(0, 2))
+def test_summed_evidence_gives_the_exact_posterior(seed, sensors, components, rank):
+    random, edges = np.random.default_rng(seed), np.array([0, 2, 5])
+    weights = random.dirichlet(np.ones(components + 1), 2)[:, :-1].copy()
+    own, factors = random.random((sensors, 2, components)), random.normal(size=(sensors, 2, components, rank))
+    cells, z, precision = (
+        Cells.of_bands(edges),
+        random.normal(size=(sensors, 5)),
+        0.2 + 5 * random.random((sensors, 2)),
+    )
+    denoiser = Bayes(GaussianMixture(edges, weights, own, factors), cells)
+    values, gains = denoiser.evidence(z, precision, True)
+    belief = Belief(1, *pool(values.sum(axis=0), gains.sum(axis=0), weights, cells))
+    mean, variance = np.empty_like(z), np.empty_like(precision)
+    denoiser.estimate(z, precision, belief, np.arange(sensors), mean, variance)
+
+    for i, band in enumerate([0, 0, 1, 1, 1]):
+        noise = np.diag(1 / precision[:, band])
+        priors = [
+            np.diag(own[:, band, c]) + factors[:, band, c] @ factors[:, band, c].T for c in range(components)
+        ]
+        priors.append(0 * noise)
+        likelihoods = [stats.multivariate_normal(cov=prior + noise).logpdf(z[:, i]) for prior in priors]
+        chance = softmax(np.log([*weights[band], 1 - weights[band].sum()]) + likelihoods)
+        filters = [prior @ np.linalg.inv(prior + noise) for prior in priors]
+        means = np.array([gain @ z[:, i] for gain in filters])
+        assert mean[:, i] == pytest.approx(chance @ means, abs=1e-10)
+        variance[:, band] -= (
+            chance @ (means**2 + [np.diag(gain @ noise) for gain in filters]) - mean[:, i] ** 2
+        )
+    assert variance == pytest.approx(0, abs=1e-10)
+
+
+@given(seeds, st.lists(st.integers(1, 20), min_size=1, max_size=4), st.integers(1, 40))
+def test_one_pass_gives_both_products(seed, counts, n):
+    random, starts = np.random.default_rng(seed), np.cumsum([0, *counts])
+    matrix, x = random.standard_normal((starts[-1], n), np.float32), random.normal(size=(len(counts), n))
+    before = random.normal(size=starts[-1])
+    residual, back, active = before.copy(), np.zeros_like(x), np.arange(0, len(counts), 2)
+    Stored(matrix, starts).sweep(x, residual, back, active)
+    for k in range(len(counts)):
+        rows = slice(starts[k], starts[k + 1])
+        expected = before[rows] - matrix[rows] @ x[k] * (k in active)
+        assert residual[rows] == pytest.approx(expected)
+        assert back[k] == pytest.approx(expected @ matrix[rows] * (k in active))
+
+
+@pytest.mark.parametrize(("exact", "tolerance"), [(True, 1e-6), (False, 3e-4)])
+def test_large_matrices_in_pieces_and_in_16_bits(exact, tolerance):
+    random = np.random.default_rng(0)
+    matrix, x, y = random.normal(size=(1501, 3000)), random.normal(size=(1, 3000)), random.normal(size=1501)
+    residual, back = y.copy(), np.empty_like(x)
+    Given.of([matrix], exact).operator.sweep(x, residual, back, np.arange(1))
+    expected = (y - matrix @ x[0]) @ matrix
+    assert np.linalg.norm(back[0] - expected) < tolerance * np.linalg.norm(expected)
+
+
+@given(seeds, st.integers(1, 30), st.integers(1, 30), st.integers(1, 12))
+def test_a_lazy_matrix_is_one_matrix_for_life(seed, m, n, rounds):
+    random = np.random.default_rng(seed)
+    lazy, asked = LazyGaussian(m, random.random(n), 8, random), []
+    for _ in range(rounds):
+        x, y, back = random.normal(size=(1, n)), random.normal(size=m), np.empty((1, n))
+        residual = y.copy()
+        lazy.sweep(x, residual, back, np.arange(1))
+        asked.append((x[0], y, residual, back[0]))
+    matrix = lazy.rows(np.arange(1))[0]
+    for x, y, residual, back in asked:
+        assert residual == pytest.approx(y - matrix @ x, abs=1e-4)
+        assert back == pytest.approx(residual @ matrix, abs=1e-4)
+
+
+def test_a_lazy_matrix_is_gaussian_even_under_adaptive_questions():
+    entries, norms, random = [], [], np.random.default_rng(0)
+    for _ in range(400):
+        lazy, x = LazyGaussian(12, np.ones(20), 6, random), np.ones((1, 20))
+        for _ in range(4):  # the power method
+            lazy.sweep(x / np.linalg.norm(x), np.zeros(12), x, np.arange(1))
+        entries.append(lazy.rows(np.arange(1))[0] * 12**0.5)
+        norms.append(np.linalg.norm(entries[-1], 2))
+    dense = np.linalg.norm(random.normal(size=(2000, 12, 20)), 2, axis=(1, 2))
+    assert stats.ks_2samp(norms, dense).pvalue > 1e-3
+    assert stats.kstest(np.ravel(entries), "norm").pvalue > 1e-3
+
+
+def test_fast_normals_are_normal_and_uncorrelated():
+    values = fill_normal(np.random.Generator(np.random.SFC64(0)), np.empty((31, 32768)))
+    assert stats.kstest(values.ravel(), "norm").pvalue > 1e-3
+    cosines, sines = (half.ravel() for half in np.split(values, 2, axis=1))
+    assert stats.pearsonr(cosines**2, sines**2).pvalue > 1e-3
+
+
+@pytest.mark.parametrize("name", ["dct", "db4", "haar"])
+@pytest.mark.parametrize("shape", [(64,), (32, 48)])
+def test_bases_are_orthonormal(name, shape):
+    basis, samples = named_basis(name, shape), np.random.default_rng(0).normal(size=(3, *shape))
+    coefficients = basis.analyse(samples)
+    assert basis.edges[-1] == samples[0].size
+    assert np.linalg.norm(coefficients) == pytest.approx(np.linalg.norm(samples))
+    assert basis.synthesise(coefficients) == pytest.approx(samples)
+
+
+@pytest.mark.parametrize("kind", ["gaussian", "rademacher", "sparse-binary", "dct", "subsample", "staggered"])
+def test_operators_pass_the_dot_test_and_have_the_power_asked(kind):
+    basis, random = named_basis("dct", (128,)), np.random.default_rng(0)
+    power = np.full((2, len(basis.edges) - 1), 3.0)
+    design = Design(kind, basis=basis, shape=(128,))
+    operator = design.draw(Streams(0), np.arange(2), np.array([40, 50]), power, basis.edges)
+    x, y, back = random.normal(size=(2, 128)), random.normal(size=90), np.empty((2, 128))
+    operator.sweep(np.zeros((2, 128)), y.copy(), back, np.arange(2))
+    assert operator.forward(x) @ y == pytest.approx((x * back).sum())
+    assert np.square(operator.rows(np.arange(2))[0]).sum() / 256 == pytest.approx(3, rel=0.05)
