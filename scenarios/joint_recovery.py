@@ -71,7 +71,7 @@ def transitions(script: Script) -> None:
 def joint_or_sequential(script: Script) -> None:
     n, sparsity, tables = 200, 0.3, []
     leads = np.array(script.pick([62, 70, 80, 88, 96, 104, 116], [80, 116])) / n
-    supports = {
+    supports: dict[str, tuple[dict[str, object], float]] = {
         "random": ({"sparsity": sparsity}, sparsity),
         "fixed": (fixed_size(sparsity), sparsity + SPARE),
     }
