@@ -103,7 +103,10 @@ def common_support(script: Script) -> None:
 
 
 def colours(script: Script) -> None:
-    photo = csnet.Scenario(signal={"file": "matplotlib:grace_hopper.jpg", "size": [script.pick(128, 32)] * 2})
+    photo = csnet.Scenario(
+        signal={"file": "matplotlib:grace_hopper.jpg", "size": [script.pick(128, 32)] * 2},
+        fusion={"max_rounds": script.pick(None, 15)},
+    )
     models = {
         "one sparsity, DCT": {
             "signal.basis": "dct",
