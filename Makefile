@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint benchmarks
+.PHONY: demo test lint docs benchmarks
 
 demo: .venv/ready
 	$(BIN)/csnet run corner-point
@@ -13,6 +13,10 @@ lint: .venv/ready
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+docs: .venv/ready
+	$(BIN)/python docs/scenario_reference.py > docs/scenario.md
+	$(BIN)/python docs/overview.py
 
 benchmarks: .venv/ready
 	$(BIN)/pip install -q -e '.[benchmarks]'

@@ -12,7 +12,7 @@ from sensors.denoisers.minimax import minimax
 from sensors.method import Method
 from sensors.priors import Cells, GaussianMixture
 
-STEADY = 500  # measurements a sensor, from which AMP on a sparse signal needs no damping
+STEADY = 400  # measurements beyond the support size in every sensor, from which AMP needs no damping
 
 
 def round_limit(n: int) -> int:
@@ -45,7 +45,7 @@ def _damping(step: str, prior: GaussianMixture, counts: Ints) -> float:
     sparse = prior.weights.shape[1] == 1
     if step == "vamp":
         return 0.8 if sparse else 0.7
-    return 1.0 if sparse and counts.min() >= STEADY else 0.85
+    return 1.0 if sparse and counts.min() >= STEADY + prior.sparsity @ np.diff(prior.edges) else 0.85
 
 
 def _thresholds(decoder: str, prior: GaussianMixture, counts: Ints) -> Floats | None:

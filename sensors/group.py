@@ -68,7 +68,7 @@ class SensorGroup:
         if self.finisher:
             solved = self.finisher.solve(belief.values[0, 0], active, belief.round, self.estimate)
             if len(solved):
-                self._stop(solved, self.finisher.pseudo_variance(solved, belief.values[0, 0]))
+                self._stop(solved, self.finisher.pseudo_variance(solved, self.estimate))
                 stepping = stepping[self.running[stepping]]
         if len(stepping):
             step.update(self.mean, self.variance, stepping)

@@ -5,6 +5,7 @@ from importlib import import_module
 import numpy as np
 import pandas as pd
 import pytest
+from cases import waves
 
 from scenarios.script import Script
 
@@ -90,3 +91,14 @@ def test_sparse_separation_beats_fastica_on_pictures(quick):
 def test_joint_decoding_comes_close_to_the_oracle(quick):
     error = quick("which_decoder")["which_decoder"].set_index("decoder")["nmse_db"]
     assert error["joint"] < min(error["oracle"] + 1, error["lasso"])
+
+
+def test_reliability(quick):
+    assert quick("reliability")["reliability"]["success_rate"].min() >= 0.85
+
+
+def test_recordings(tmp_path):
+    np.save(tmp_path / "walks.npy", waves(length=512))
+    import_module("scenarios.recordings").main(Script(tmp_path, True, "local", [tmp_path / "walks.npy"]))
+    errors = pd.read_csv(tmp_path / "recordings.csv").set_index("method")["nmse_db"]
+    assert errors["joint"] < errors["spline"] < errors.filter(like="alone").min()

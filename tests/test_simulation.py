@@ -213,3 +213,11 @@ def test_a_large_network_reaches_the_known_support_bound_and_keeps_few_signals()
 def test_what_cannot_fit_is_refused_with_the_estimate():
     with pytest.raises(csnet.InputError, match=r"needs about [\d,.]+ GB"):
         csnet.run(scenario(signal__n=10**6, sensors__count=5000))
+
+
+def test_a_solved_lead_hands_on_the_exact_support():
+    def dense(random, count, n):
+        return random.normal(size=(count, n)) * (np.arange(n) < 0.7 * n)
+
+    base = scenario(trials=10, signal__n=400, signal__sparsity=0.7, signal__source=dense)
+    assert run(base, allocation__rates=[0.93, 0.71]).success_rate == 1

@@ -71,6 +71,7 @@ def _shortfall(problem: Problem, rates: Floats, policy: Any) -> str:
         if not isinstance(policy, str) and problem.sparse
         else f"{policy if policy in ('equal', 'corner') else 'optimal'} rates"
     )
-    lack = f"short by {enough - spent:.3g}" if enough > spent else "short of the target"
     remedy = f"{who} reach the target{how} with a least budget of {enough:.4g}"
-    return f"The plan is {lack}: it spends {spent:.4g}; {remedy}."
+    if enough <= spent:
+        return f"The plan is short of the target at some sensors. With no budget set, {remedy}."
+    return f"The plan is short by {enough - spent:.3g}: it spends {spent:.4g}; {remedy}."

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.special import chdtri, ndtr, ndtri
+from scipy.special import fdtri, ndtr, ndtri
 
 from csnet.theory.evolution import UNLIMITED, Evolution, channel_of, evolve
 from sensors.arrays import Floats
@@ -66,12 +66,15 @@ class Outlook:
         nmse = nmse / np.maximum(problem.prior.energy, 1e-300)
         if not self.finite:
             return nmse
-        # Given the support, the error is about an inverse chi-square; few spare measurements widen it.
-        spare = (rates - self.largest_support(self.deviations)) * problem.n
+        # Given the support, error over energy is about an F ratio, which few spare measurements widen.
+        largest = self.largest_support(self.deviations)
+        spare = (rates - largest) * problem.n
         noisy = (problem.noise_at(rates) > 0) & (spare > 0)
-        freedom = 1 / (2 / self.support + np.where(noisy, 1 / np.maximum(spare, 1), 0.0))
-        chance = (1 - problem.reliability) / problem.copies.sum()
-        strayed: Floats = nmse * freedom / np.maximum(chdtri(freedom, 1 - chance), 1e-3 * freedom)
+        size = max(self.support, 1.0)
+        freedom = 1 / (1 / size + np.where(noisy, 1 / np.maximum(spare, 1), 0.0))
+        distinct, which = np.unique(np.maximum(freedom, 1.0), return_inverse=True)
+        scatter = fdtri(size, distinct, 1 - (1 - problem.reliability) / problem.copies.sum())[which]
+        strayed: Floats = nmse * scatter * problem.sparsity / largest
         return np.minimum(strayed, np.maximum(nmse, 1.0))
 
     def reaches_target(self, rates: Floats) -> bool:

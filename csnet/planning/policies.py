@@ -39,6 +39,8 @@ def corner(problem: Problem) -> Allocation:
         return _found(None if cheapest is None else cheapest[1])
     lead = int(problem.cost.argmin()) if cheapest is None else cheapest[0]
     rates = rounded_up(problem, np.full(problem.count, problem.outlook.enough_for_support()))
+    if cheapest is not None and problem.finite_size and problem.spent(cheapest[1]) <= problem.budget:
+        rates = cheapest[1]  # whose followers have their margin for noise too
     would_do = "" if cheapest is None else f" (it reaches the target with {problem.spent(cheapest[1]):.6g})"
     check_affordable(problem, problem.budget, rates, f"the corner{would_do}")
     rates[lead] += (problem.budget - problem.spent(rates)) / problem.cost[lead]

@@ -32,7 +32,7 @@ def rate_region(
 ) -> Axes:
     """Two sensors are recovered above and to the right of the curve."""
     axes, edge = axes_or_new(axes, 5), theory.rate_region(sparsity, correlation, amplitudes)
-    low, far = edge[0, 1], 1.15 * theory.threshold(sparsity)[0]
+    low, far = edge[0, 1], 1.2 * edge[0, 0]
     axes.plot(
         *np.vstack([[far, low], edge, [low, far]]).T,
         label=f"joint, {amplitudes}, correlation {correlation:g}",

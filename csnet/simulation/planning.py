@@ -12,6 +12,7 @@ from csnet.simulation.orders import Orders
 from csnet.simulation.results import ratio
 from csnet.simulation.setup import Setup
 from csnet.simulation.trials import run_trial
+from csnet.theory import minimax_mse
 from sensors.arrays import Floats
 from sensors.sources.recording import listed
 
@@ -19,6 +20,8 @@ from sensors.sources.recording import listed
 def make_plan(backend: Backend, setup: Setup) -> Plan:
     plan: Plan = backend.ask_planner("plan", setup.brief)
     problem, policy = setup.brief.problem, setup.brief.policy
+    if setup.scenario.signal.amplitudes == "three-point":
+        return _for_the_worst_case(setup, plan)
     if not setup.real or problem.budget is not None or policy not in ("optimal", "equal"):
         return plan
     # The budget is to be the signal's own, whatever the link and the batteries will do to it.
@@ -56,6 +59,19 @@ def make_plan(backend: Backend, setup: Setup) -> Plan:
         note = "Checked on held-out training windows: every sensor reaches the target there."
     checked: Plan = backend.ask_planner("describe", rates)
     return replace(checked, notes=[*checked.notes, note])
+
+
+def _for_the_worst_case(setup: Setup, plan: Plan) -> Plan:
+    """Three-point signals take their size from the plan. Soft thresholding has its own prediction for them."""
+    prior = setup.signals.prior_for(plan)
+    worst = [
+        minimax_mse(prior.sparsity, rate, plan.column_power, prior.shares) for rate in plan.rates.tolist()
+    ]
+    mse = worst * plan.noise_variance / plan.power
+    note = "The prediction is soft thresholding's worst case (4.30), whatever the decoder and the link."
+    return replace(
+        plan, energy=prior.energy, predicted_mse=mse, predicted_history=mse.mean(keepdims=True), notes=[note]
+    )
 
 
 def provisional_plan(setup: Setup) -> Plan:

@@ -11,12 +11,12 @@ from sensors.arrays import Floats, Ints, Mask
 from sensors.compiled import in_threads, kernel
 from sensors.operators.lazy import STORABLE
 from sensors.priors import GaussianMixture
-from sensors.steps.protocol import Acquisition
+from sensors.steps.protocol import NOISE_FLOOR, Acquisition
 
 CROWDED = 0.6  # non-zeros to a measurement, above which the solve is faster than the remaining rounds
 SMALL = 500_000  # entries of a matrix below which an exact solve always is
 MISSED = 0.1  # non-zeros that may be expected outside the chosen columns
-EXACT = 1e-11  # a residual's share of the measurements' energy that float32 entries can leave
+EXACT = 1e-13  # of a measurement's mean square: the most that float32 entries leave on each spare one
 
 
 class Finisher:
@@ -57,11 +57,12 @@ class Finisher:
         estimate[np.ix_(sensors[holds], columns)] = solutions[holds]
         return np.asarray(sensors[holds])
 
-    def pseudo_variance(self, sensors: Ints, probability: Floats) -> Floats:
-        """The variance of the pseudo-data at the fixed point that a solution stands for."""
+    def pseudo_variance(self, sensors: Ints, estimate: Floats) -> Floats:
+        """The noise on these sensors' solutions: the measurements' and rounding's, amplified by crowding."""
         counts = self.data.counts[sensors]
-        variance: Floats = self.noise[sensors] * counts / np.maximum(counts - probability.sum(), 1)
-        return variance
+        crowding = counts / np.maximum(counts - np.count_nonzero(estimate[sensors], axis=1), 1)
+        rounding = NOISE_FLOOR * self.data.mean_square[sensors] * crowding
+        return np.asarray((self.noise[sensors] + rounding) * crowding)
 
     def _fit(self, sensors: Ints, columns: Ints, probability: Floats) -> tuple[Floats, Mask]:
         data, noise = self.data, self.noise[sensors]
@@ -78,7 +79,8 @@ class Finisher:
             np.arange(len(sensors)),
             counts.sum() * len(columns) * 10,
         )
-        allowed = noise * chdtri(counts - len(columns) + 1, 1e-6) + EXACT * data.mean_square[sensors] * counts
+        spare = counts - len(columns) + 1
+        allowed = noise * chdtri(spare, 1e-6) + EXACT * data.mean_square[sensors] * spare
         return solutions, squares <= allowed
 
 
