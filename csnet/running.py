@@ -3,8 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from csnet.output.folders import claim
-from csnet.output.saving import FILES
+from csnet.output.saving import claim_for
 from csnet.planning.plans import Plan
 from csnet.runtime.backend import Backend
 from csnet.runtime.memory import available_memory, check_memory
@@ -50,8 +49,7 @@ def run(
     `workers` is the number of sensor actors. `keep_signals` keeps every sensor's, however many they are.
     """
     scenario = Scenario.load(scenario)
-    if out is not None:
-        claim(Path(out), FILES, overwrite)
+    claim_for(scenario, out, overwrite)
     with scenario.blamed():
         setup = Setup.of(scenario)
         if on_this_machine(backend, address):

@@ -12,10 +12,11 @@ INTRODUCTION = """# Scenario reference
 <!-- Written by `make docs` from csnet/scenario/sections.py. -->
 
 A scenario is a UTF-8 TOML file, or a dictionary of the same shape. Every key is optional. A key that is
-unknown, that contradicts another or that would have no effect is refused. Paths are relative to the scenario's file.
-`format = 1` may stand at the top; saved scenarios have it.
+unknown, that contradicts another or that would have no effect is refused.
+Paths are relative to the scenario's file. `format = 1` may stand at the top; saved scenarios have it.
 
-`--set section.key=value` changes a key, and `--set section.key=none` restores its default. Setting one of
+`--set section.key=value` changes a key (`sensors.classes[0].cost=2` too), and
+`--set section.key=none` restores its default. Setting one of
 these pairs that way replaces the other: {pairs}.
 
 The first six keys of `[sensors]`, `link.loss`, `link.delay` and `energy.battery_joules` take one number, or a

@@ -1,5 +1,6 @@
 """Fitting a prior to training signals: in each band, a Gaussian scale mixture across the sensors."""
 
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -21,17 +22,24 @@ def fit_prior(coefficients: Floats, edges: Ints, components: int = COMPONENTS) -
     weights = np.empty((len(edges) - 1, components))
     variances = np.empty((sensors, *weights.shape))
     factors = np.empty((*variances.shape, rank))
+    rounding = 1e-9 * np.sqrt(np.square(coefficients).mean(axis=(0, 2)))
     for band, (start, stop) in enumerate(pairwise(edges)):
         samples = coefficients[:, :, start:stop].transpose(0, 2, 1).reshape(-1, sensors)
         if len(samples) > MAX_SAMPLES:
             samples = samples[np.random.default_rng(0).choice(len(samples), MAX_SAMPLES, replace=False)]
         size = np.sqrt(np.mean(np.square(samples), axis=0))
+        size[size < rounding] = 0.0  # such as the constant, once the mean is gone
         weights[band], scales, own, loadings = _scale_mixture(
             samples / np.where(size > 0, size, 1.0), rank, components
         )
         variances[:, band] = np.outer(own * size**2, scales)
         factors[:, band] = (loadings * size[:, None])[:, None, :] * np.sqrt(scales)[:, None]
-    return GaussianMixture(edges, weights, variances, factors)
+    prior = GaussianMixture(edges, weights, variances, factors)
+    if rounding.any() and not rounding.all():  # a sensor that was silent in training may not stay so
+        variances = np.where(
+            rounding[:, None, None] > 0, variances, np.median(prior.total_variances[rounding > 0], axis=0)
+        )
+    return replace(prior, variances=variances)
 
 
 def generic_prior(edges: Ints, sensors: int, dimensions: int, energy: float) -> GaussianMixture:

@@ -12,7 +12,7 @@ DERIVED_LEADS = {
     "avf",
 }  # sums of two other ECG leads, which would flatter joint decoding
 ALONE = {"allocation.rates": "equal", "allocation.column_power": "uniform"}
-METHODS = {
+METHODS: dict[str, list[dict[str, str]]] = {
     "joint": [{}],
     "joint, equal rates": [{"allocation.rates": "equal"}],
     "joint, staggered subsampling": [{"sensors.matrix": "staggered"}],

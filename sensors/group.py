@@ -36,7 +36,7 @@ class SensorGroup:
 
         self.estimate, self.mean = np.zeros((2, count, data.operator.n))
         self.variance = np.zeros(data.power.shape)
-        self.resting, self.running = Resting(count, method.tolerance), np.ones(count, dtype=bool)
+        self.resting, self.running = Resting(count, method.tolerance, data.noise), np.ones(count, dtype=bool)
         self.moving, self.expected_nmse = self.resting.moving, self.resting.expected_nmse
         self.diverged = np.zeros(count, dtype=bool)
 
@@ -97,6 +97,6 @@ class SensorGroup:
 
     def _lead_noise(self) -> float:
         lead = self.lead
-        if lead is None or not self.moving[lead] or self.expected_nmse[lead] <= self.method.target:
+        if lead is None or self.expected_nmse[lead] <= self.method.target:
             return 0.0
-        return float(self.step.variance[lead])
+        return float(self.step.variance[lead]) if self.link.unfinished(self.moving & self.is_lead) else 0.0

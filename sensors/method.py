@@ -22,6 +22,7 @@ class Method:
     finish: bool = True
     learn: bool = False
     shared_matrix: bool = False
+    jitter: float = 1e-9  # the share of a signal's power to which quantised messages blur what sensors share
     tolerance: float = 1e-3  # a sensor is at rest once its squared change is this share of its own error
     max_rounds: int = 500
     target: float = 1e-4  # the NMSE at which the lead's solo rounds end
@@ -37,7 +38,7 @@ class Method:
             return SoftThreshold(self.thresholds, cells, joint=self.decoder == "group-threshold")
         if self.decoder == "individual":
             return Individual(prior, cells)
-        return (LearningBayes if self.learn else Bayes)(prior, cells)
+        return LearningBayes(prior, cells, self.jitter) if self.learn else Bayes(prior, cells)
 
     def linear_step(self, data: Acquisition, prior: GaussianMixture, floor: Floats) -> Step:
         if self.step == "vamp":

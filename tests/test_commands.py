@@ -96,6 +96,9 @@ def test_a_scenario_as_people_save_it(tmp_path, text):
         ("[fusion]\nschedule = 'type3'", "'type1' or 'type2'"),
         ("[fusion]\ndecoder = 'omp'\ndamping = 0.5", "does not apply to the decoder omp"),
         ("[link]\ntopology = 'tree'", "needs link.positions"),
+        ("", "holds no keys"),
+        ("[sensors]\nmatrix = 'staggered'", "use 'subsample'"),
+        ("[sensors]\ncost = 2\nclasses = [{name = 'a', count = 2, cost = 3}]", "every class sets its own"),
         ("signal = 3", "should be a section"),
         ("format = 2", "reads format 1"),
         ("[signal\nn = 3", "line 1"),
@@ -191,3 +194,31 @@ def test_a_users_file_that_hides_ours_is_named(tmp_path, name):
     ended = subprocess.run([sys.executable, tmp_path / "script.py"], capture_output=True, text=True)
     assert ended.stderr.count("\n") == 1
     assert f"{name} hides" in ended.stderr
+
+
+def test_a_saved_scenario_finds_its_input_from_anywhere(csnet_command, tmp_path):
+    np.save(tmp_path / "log.npy", waves())
+    first = csnet_command(
+        "plan",
+        "log.npy",
+        "--set",
+        "signal.file=log.npy",
+        "--set",
+        "allocation.budget=1",
+        "--out",
+        "a/b",
+        "--json",
+    )
+    assert csnet_command("plan", "a/b/scenario.toml", "--json") == first
+
+
+def test_sweeps_reach_into_classes_and_mix_lists_with_words(csnet_command):
+    small = ["--set", "signal.n=100", "--set", "trials=1", "--backend", "local", "--json"]
+    table = strict(csnet_command("sweep", "classes", *small, "--over", "sensors.classes[0].count=1,2")[1])[
+        "table"
+    ]
+    assert table[0]["measurements"] < table[1]["measurements"]
+    table = strict(csnet_command("sweep", "noisy", *small, "--over", "allocation.rates=[0.2,0.13],equal")[1])[
+        "table"
+    ]
+    assert [row["measurements"] for row in table] == [33, 32]

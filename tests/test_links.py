@@ -118,3 +118,9 @@ def test_a_tree_has_the_fewest_hops():
         reached = grown
     with pytest.raises(csnet.InputError, match="m would do"):
         Topology.tree(points, np.zeros(2), 5)
+
+
+def test_sequential_decoding_moves_on_from_a_dead_lead():
+    result = run(SMALL, fusion__decoder="sequential", link__failures=[{"sensor": 1, "round": 3}])
+    assert "sensor 1." in result.notes[0]
+    assert result.mse[1:].max() < 1e-3

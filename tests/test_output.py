@@ -4,7 +4,7 @@ from html.parser import HTMLParser
 
 import numpy as np
 import pytest
-from cases import plan, run, scenario
+from cases import plan, run, scenario, waves
 from matplotlib.figure import Figure
 
 import csnet
@@ -100,3 +100,14 @@ def test_plots_draw_on_the_axes_given(saved):
         axes = Figure().subplots()
         assert draw(axes) is axes
         assert axes.has_data()
+
+
+def test_overwriting_spares_what_csnet_did_not_write_and_its_own_input(tmp_path):
+    recording = scenario(signal__file=waves(), allocation__mean_rate=0.2)
+    csnet.run(recording, backend="local", out=tmp_path)
+    with pytest.raises(csnet.InputError, match="replace this input"):
+        csnet.run(scenario(recording, signal__prior=tmp_path / "prior.npz"), out=tmp_path, overwrite=True)
+    (tmp_path / "reconstruction.py").write_text("mine")
+    with pytest.raises(csnet.InputError, match="not csnet's"):
+        csnet.run(recording, out=tmp_path, overwrite=True)
+    assert (tmp_path / "reconstruction.py").read_text() == "mine"

@@ -33,10 +33,10 @@ def test_margins_shrink_with_n_towards_the_asymptotic_plan():
 
 def test_with_noise_the_best_split_beats_both_classics():
     asymptotic = scenario("noisy", allocation__budget=0.32, allocation__finite_size=False)
-    predicted = [
-        plan(asymptotic, allocation__rates=name).predicted_nmse_db for name in ("equal", "corner", "optimal")
-    ]
-    assert predicted == pytest.approx([-3.9, -13.2, -34.4], abs=0.15)
+    policies = ["equal", "corner", [0.193, 0.127], "optimal"]
+    *known, best = (plan(asymptotic, allocation__rates=policy).predicted_nmse_db for policy in policies)
+    assert known == pytest.approx([-3.9, -13.2, -34.4], abs=0.1)
+    assert best <= known[-1]
     medians = csnet.compare(scenario("noisy", trials=5), ["optimal", "equal"], backend="local").table[
         "median_nmse_db"
     ]
@@ -172,3 +172,17 @@ def test_a_policy_is_held_to_the_constraints(answer, cause):
 )
 def test_a_prediction_that_assumes_too_much_is_labelled(changes):
     assert any("prediction assumes" in note for note in plan(**changes).notes)
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"signal__correlation": 0.99},
+        {"sensors__noise_variance": [0, 1e-3], "allocation__budget": 0.6},
+        {"sensors__noise_variance": [1e-4, 1e-3, 1e-2]},
+        {"signal__sparsity": 0.01, "sensors__noise_variance": 1e-3},
+        {"signal__n": 300, "signal__windows": 5, "signal__drift": 0.1},
+    ],
+)
+def test_plans_hold_with_correlation_noise_and_windows(changes):
+    assert run(trials=200, **changes).success_rate >= 0.92

@@ -185,3 +185,40 @@ def test_lifetimes_in_four_ways():
 def test_mistakes_are_named(changes, cause):
     with pytest.raises(csnet.InputError, match=cause):
         run(recording(**changes))
+
+
+@pytest.mark.parametrize("decoder", ["lasso", "cosamp", "adaptive-pursuit", "soft-threshold", "individual"])
+def test_other_decoders_cope_with_the_default_column_power(decoder):
+    assert run(recording(fusion__decoder=decoder)).nmse_db < -3
+
+
+def test_learning_survives_eight_bit_messages():
+    exact, coarse = (run(recording(signal__train=0, link__bits=bits)) for bits in (None, 8))
+    assert coarse.status == "converged"
+    assert coarse.nmse_db < exact.nmse_db + 0.5
+
+
+def test_sensors_that_are_silent_in_one_half_are_named(tmp_path):
+    values = waves()
+    values[0, :512], values[1, 512:] = 3.3, np.nan
+    result = csnet.run(recording(values), backend="local", out=tmp_path)
+    assert result.mse[0] < 3 * result.mse[2:].mean()
+    assert np.isnan(result.mse[1])
+    assert {
+        "Constant or missing in training, so taken to be like the others: 1.",
+        "Not scored, for lack of values: 2.",
+    } < set(result.plan.notes)
+
+
+def test_a_constant_recording_is_exact():
+    result = run(recording(np.full((2, 1024), 3.3)))
+    assert result.mse.tolist() == [0, 0]
+    assert "spline" not in repr(result)
+
+
+def test_lifetimes_do_not_depend_on_when_a_battery_would_run_out():
+    full, small = (
+        csnet.lifetime(recording(energy__battery_joules=joules), backend="local").table
+        for joules in (1e4, 0.01)
+    )
+    assert (small["days"] * 1e6).tolist() == pytest.approx(full["days"].tolist())

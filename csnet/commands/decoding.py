@@ -45,7 +45,7 @@ def reconstruct(
         "prior": prior and csnet.GaussianMixture.load(prior),
     } | chosen
     if out:
-        claim(out, [RECONSTRUCTED], overwrite)
+        claim(out, [RECONSTRUCTED], overwrite, [file])
     matrices, measurements = read_measurements(file)
     try:
         result = csnet.reconstruct(matrices, measurements, **chosen)

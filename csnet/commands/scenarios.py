@@ -50,12 +50,10 @@ def plan(
     address: Address = None,
 ) -> None:
     """Allocate rates and power, and predict the error, with no simulation."""
-    from csnet.output.folders import claim
-    from csnet.output.saving import FILES, save
+    from csnet.output.saving import claim_for, save
 
     loaded = _load(scenario, changes)
-    if out:
-        claim(out, FILES, overwrite)
+    claim_for(loaded, out, overwrite)
     made = _work(
         "Planning",
         lambda progress: csnet.plan(loaded, backend="ray" if address else backend, address=address),

@@ -102,7 +102,7 @@ def _experiment(
     overwrite: bool,
     progress: Progress | None,
 ) -> Experiment:
-    journal = Journal(None if out is None else Path(out), overwrite)
+    journal = Journal(scenario, None if out is None else Path(out), overwrite)
     with backend_named(backend, address, workers) as place:
         workers = workers or place.capacity()
         plans = plan_cells(place, cells, workers)

@@ -10,9 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from csnet.output.folders import claim
-from csnet.output.saving import FILES, JOURNAL
+from csnet.output.folders import publishing
+from csnet.output.saving import JOURNAL, claim_for
 from csnet.output.storage import FORMAT
+from csnet.scenario.schema import Scenario
 from csnet.simulation.orders import Orders
 from sensors.errors import InputError
 
@@ -20,11 +21,11 @@ from sensors.errors import InputError
 class Journal:
     """One JSON object a line. Without a folder it only remembers."""
 
-    def __init__(self, folder: Path | None, overwrite: bool) -> None:
+    def __init__(self, scenario: Scenario, folder: Path | None, overwrite: bool) -> None:
         self.path, self.overwrite = folder and folder / JOURNAL, overwrite
         self.done: dict[str, dict[int, dict[str, Any]]] = {}
         if folder:
-            claim(folder, FILES, overwrite or (folder / JOURNAL).exists())
+            claim_for(scenario, folder, overwrite or (folder / JOURNAL).exists())
 
     def resume(self, keys: Sequence[str]) -> dict[str, dict[int, dict[str, Any]]]:
         """The rows of each cell by trial, which `add` goes on filling."""
@@ -32,8 +33,8 @@ class Journal:
         if not self.path:
             return self.done
         if self.overwrite or not self.path.exists():
-            self.path.parent.mkdir(parents=True, exist_ok=True)
-            self.path.write_text(json.dumps({"format": FORMAT}) + "\n", encoding="utf-8")
+            with publishing(self.path.parent, [JOURNAL], overwrite=True) as scratch:
+                (scratch / JOURNAL).write_text(json.dumps({"format": FORMAT}) + "\n", encoding="utf-8")
             return self.done
         whole = self.path.read_bytes().rpartition(b"\n")[0]  # a kill can leave half a line at the end
         try:

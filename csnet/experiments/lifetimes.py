@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 
 from csnet.experiments.outcomes import Experiment
-from csnet.output.folders import claim
-from csnet.output.saving import FILES
+from csnet.output.saving import claim_for
 from csnet.planning.plans import Plan, decibels
 from csnet.running import Progress, simulate
 from csnet.runtime.sessions import backend_named
@@ -44,8 +43,7 @@ def lifetime(
     samples with which a spline reaches the target on the training part.
     """
     scenario = Scenario.load(scenario)
-    if out is not None:
-        claim(Path(out), FILES, overwrite)
+    claim_for(scenario, out, overwrite)
     with scenario.blamed():
         if scenario.signal.file is None or scenario.fusion.decoder not in ROUND_DECODERS:
             raise InputError(
@@ -53,16 +51,21 @@ def lifetime(
             )
         setup = Setup.of(scenario.updated({"link.mode": None}))
         uploading = scenario.updated({"link.mode": "upload", "link.delay": None})
+    # Nobody dies in these runs: the days come from the pace at which energy is used.
+    batteries = setup.network.radio.battery
+    setup = replace(
+        setup, network=replace(setup.network, radio=replace(setup.network.radio, battery=batteries * np.inf))
+    )
     rows, notes = [], []
     with backend_named(backend, address, workers) as place, scenario.blamed():
         plan = make_plan(place, setup)
         for way, variant in (("message passing", setup), ("upload", replace(setup, scenario=uploading))):
             result = simulate(place, Orders(variant, plan, workers or place.capacity()), progress)
-            rows.append(_row(way, setup, plan, {key: result.each(key) for key in result.totals}))
+            rows.append(_row(way, setup, batteries, plan, {key: result.each(key) for key in result.totals}))
             notes += [f"{way}: {note}" for note in result.notes]
     everything = np.full(len(plan.names), np.prod(setup.signals.shape))
     for way, counts in (("subsampling", _spline_counts(setup, plan)), ("raw", everything)):
-        rows.append(_row(way, setup, plan, _plain(setup, plan, counts)))
+        rows.append(_row(way, setup, batteries, plan, _plain(setup, plan, counts)))
     notes = [
         *plan.notes,
         *notes,
@@ -75,8 +78,8 @@ def lifetime(
     return experiment
 
 
-def _row(way: str, setup: Setup, plan: Plan, totals: Totals) -> dict[str, Any]:
-    seconds, batteries = setup.signals.windows * setup.window_seconds, setup.network.radio.battery
+def _row(way: str, setup: Setup, batteries: Floats, plan: Plan, totals: Totals) -> dict[str, Any]:
+    seconds = setup.signals.windows * setup.window_seconds
     joules, met = totals["sensing_joules"] + totals["radio_joules"], on_target(setup.scenario, plan, totals)
     first = int((joules / batteries).argmax())
     return {

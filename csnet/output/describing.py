@@ -48,6 +48,8 @@ def describe(subject: Any) -> Description:
 
 
 def number(value: float) -> str:
+    if np.isnan(value):
+        return "-"
     return (
         f"{value:,.0f}"
         if 1000 <= abs(value) < 1e9
@@ -80,6 +82,11 @@ def _plan_answer(plan: Plan) -> list[str]:
         f"{counted(len(plan.names), 'sensor')} of length {plan.n:,} (budget {plan.budget:.4g}), and "
         f"predicts {predicted}."
     ]
+    if plan.target is not None:
+        levels = dict.fromkeys(
+            level(decibels(float(value))) for value in (plan.target.min(), plan.target.max())
+        )
+        lines[0] += f" Each sensor's target is {' to '.join(levels)} dB."
     if 1 < len(plan.column_power) <= 6:
         lines.append(f"Column power by block: {', '.join(f'{power:.3g}' for power in plan.column_power)}.")
     return lines
@@ -105,7 +112,7 @@ def _result(result: Result) -> Description:
         reached = on_target(result.scenario, plan, result.totals)
         if reached is not None and 0 < reached.mean() < 1:
             answer[-1] += f" On average {reached.sum(axis=1).mean():.4g} of {len(plan.names):,} sensors did."
-    if result.spline_nmse_db is not None:
+    if result.spline_nmse_db is not None and result.totals["energy"].any():
         lead = result.spline_nmse_db - result.nmse_db
         verdict = (
             f"{lead:.1f} dB worse." if lead >= 0 else f"{-lead:.1f} dB BETTER: plain subsampling wins here."
@@ -158,7 +165,7 @@ def _by_sensor(title: str, plan: Plan, columns: Mapping[str, Floats], brief: boo
             _table(title, "sensor", {name: _entry(k) for k, name in enumerate(plan.names)}, columns, brief)
         ]
     else:
-        spread = {"least": np.min, "median": np.median, "mean": np.mean, "greatest": np.max}
+        spread = {"least": np.nanmin, "median": np.nanmedian, "mean": np.nanmean, "greatest": np.nanmax}
         tables = [_table(title, f"of {count:,} sensors", spread, columns, brief)]
     if plan.classes:
         means = {f"{name} ({len(members):,})": _entry(members) for name, members in plan.members.items()}

@@ -1,19 +1,32 @@
-"""Output folders in which nothing is overwritten unasked, and nothing is left half written."""
+"""Output folders in which nothing is overwritten unasked, and nothing is left half written.
+
+A hidden list names the files that csnet wrote. No others are ever replaced or removed.
+"""
 
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from sensors.errors import InputError
 
+WRITTEN = ".csnet-files"
 
-def claim(folder: Path, patterns: Sequence[str], overwrite: bool) -> None:
+
+def claim(folder: Path, patterns: Sequence[str], overwrite: bool, inputs: Iterable[Path] = ()) -> None:
     """Refuse, before any work, a folder that cannot be written or that holds files which match `patterns`."""
-    if not overwrite and (taken := _matching(folder, patterns)):
-        raise InputError(
-            f"{folder}: already holds {taken[0].name}; choose another folder, or pass --overwrite"
-        )
+    ours, needed = _written(folder), {path.resolve() for path in inputs}
+    for path in _matching(folder, patterns):
+        if path.resolve() in needed:
+            raise InputError(f"{path}: the results would replace this input; choose another folder")
+        if path.name not in ours:
+            raise InputError(
+                f"{folder}: already holds {path.name}, which is not csnet's; choose another folder"
+            )
+        if not overwrite:
+            raise InputError(
+                f"{folder}: already holds {path.name}; choose another folder, or pass --overwrite"
+            )
     try:
         nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
         tempfile.TemporaryFile(dir=nearest).close()
@@ -28,11 +41,19 @@ def publishing(folder: Path, patterns: Sequence[str], overwrite: bool) -> Iterat
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder, prefix=".writing") as scratch:
         yield Path(scratch)
-        stale = set(_matching(folder, patterns))
-        for path in Path(scratch).iterdir():
-            stale.discard(path.replace(folder / path.name))
+        new, stale = {path.name for path in Path(scratch).iterdir()}, _matching(folder, patterns)
+        names = _written(folder) - {path.name for path in stale} | new
+        (folder / WRITTEN).write_text("\n".join(sorted(names)), encoding="utf-8")
+        for name in new:
+            Path(scratch, name).replace(folder / name)
         for path in stale:
-            path.unlink()
+            if path.name not in new:
+                path.unlink()
+
+
+def _written(folder: Path) -> set[str]:
+    path = folder / WRITTEN
+    return set(path.read_text(encoding="utf-8").splitlines()) if path.is_file() else set()
 
 
 def _matching(folder: Path, patterns: Sequence[str]) -> list[Path]:

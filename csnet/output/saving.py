@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from csnet.output import storage
-from csnet.output.folders import publishing
+from csnet.output.folders import claim, publishing
 from csnet.output.rendering import as_html
 from csnet.output.summaries import summary
 from csnet.planning.plans import Plan
+from csnet.scenario.files import paths_in
 from csnet.scenario.schema import Scenario
 from csnet.simulation.results import Result
 
@@ -31,6 +32,11 @@ DERIVED = [
     *(f"{name}.png" for name in PLOTS),
 ]
 FILES = [*DERIVED, JOURNAL]
+
+
+def claim_for(scenario: Scenario, out: str | Path | None, overwrite: bool) -> None:
+    if out is not None:
+        claim(Path(out), FILES, overwrite, paths_in(scenario.to_dict()))
 
 
 def save(subject: Any, folder: Path, overwrite: bool, scenario: Scenario | None = None) -> None:

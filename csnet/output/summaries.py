@@ -43,12 +43,19 @@ def summary(subject: Any) -> dict[str, Any]:
 
 def _attributes(subject: object, names: str) -> dict[str, Any]:
     values = {name: getattr(subject, name) for name in names.split()}
-    return {name: value.tolist() if hasattr(value, "tolist") else value for name, value in values.items()}
+    return {
+        name: _strict(value) if isinstance(value, np.ndarray | np.generic) else value
+        for name, value in values.items()
+    }
+
+
+def _strict(numbers: Any) -> Any:
+    return np.where(np.isnan(numbers), np.array(None), numbers).tolist()
 
 
 def _classes(plan: Plan, **values: Any) -> dict[str, Any]:
     means = {
-        name: {"count": len(members)} | {key: float(value[members].mean()) for key, value in values.items()}
+        name: {"count": len(members)} | {key: _strict(value[members].mean()) for key, value in values.items()}
         for name, members in plan.members.items()
     }
     return {"classes": means} if means else {}

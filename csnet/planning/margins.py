@@ -11,12 +11,13 @@ import numpy as np
 from scipy.special import fdtri, ndtr, ndtri
 
 from csnet.theory.evolution import UNLIMITED, Evolution, channel_of, evolve
+from csnet.theory.integral import TOLD, TYPICAL
 from sensors.arrays import Floats
 
 if TYPE_CHECKING:
     from csnet.planning.problem import Problem
 
-HARDNESS = 0.8  # growth of the support's doubt for each deviation, times sqrt(support size); from simulations
+HARDNESS = 0.8  # growth of the doubt for each deviation, times sqrt(positions in doubt); from simulations
 USABLE_ROUNDS = 0.7  # of the limit: damping and chance use up the rest
 CLIFF = 10.0  # an unlucky trial's error over a typical one's, beyond which it has fallen off
 EXACT = 1e-9  # an NMSE below this is as good as zero
@@ -29,7 +30,9 @@ class Outlook:
         self.scatter = float(np.sqrt(np.diff(prior.edges) @ (prior.sparsity * (1 - prior.sparsity))))
         self.finite = problem.finite_size and problem.sparse and self.support > 0
         # The lead can miss the support and the others can be too few for it: each gets half of the risk.
-        self.deviations = float(ndtri((1 + problem.reliability) / 2)) if self.finite else 0.0
+        self.deviations = (
+            float(ndtri((1 + problem.reliability ** (1 / problem.windows)) / 2)) if self.finite else 0.0
+        )
         self.rounds = int(USABLE_ROUNDS * problem.max_rounds) + 1 if self.finite else UNLIMITED
         self.power = np.outer(problem.power, problem.column_power)
 
@@ -48,12 +51,12 @@ class Outlook:
         self, rates: Floats, deviations: float = 0.0, *, told_support: bool = False, exact: bool = False
     ) -> Evolution:
         """To the end if `exact`, else to the accuracy that a search needs and within the rounds allowed."""
-        problem, prior, doubt = self.problem, self.problem.prior, 1.0
+        problem, prior, doubt = self.problem, self.problem.prior, TYPICAL
         if deviations:
             growth = self.largest_support(deviations) / problem.sparsity
             prior = replace(prior, weights=np.minimum(prior.weights * growth, 1.0))
-            doubt += HARDNESS * deviations / self.support**0.5
-        channel = channel_of(prior, problem.copies, 0.0 if told_support else doubt, rough=not exact)
+            doubt = 1.0, HARDNESS * deviations, float(problem.n)
+        channel = channel_of(prior, problem.copies, TOLD if told_support else doubt, rough=not exact)
         projections = np.maximum(rates - problem.reserved / problem.n, 0.5 / problem.n)
         tolerance = (1e-8 if exact else 1e-5) if problem.sparse else 3e-3
         arguments = projections, self.power, problem.noise_at(projections), problem.copies
@@ -75,7 +78,7 @@ class Outlook:
         distinct, which = np.unique(np.maximum(freedom, 1.0), return_inverse=True)
         scatter = fdtri(size, distinct, 1 - (1 - problem.reliability) / problem.copies.sum())[which]
         strayed: Floats = nmse * scatter * problem.sparsity / largest
-        return np.minimum(strayed, np.maximum(nmse, 1.0))
+        return np.minimum(strayed, 1.0)
 
     def reaches_target(self, rates: Floats) -> bool:
         return bool((self.problem.excess(self.unlucky_nmse(rates)) <= 1).all())

@@ -46,7 +46,8 @@ class Planner:
         else:
             self.policy = copy.deepcopy(brief.policy) if brief.adaptive else brief.policy
         if problem.budget is not None:
-            check_affordable(problem, problem.budget, problem.min_rate, "the sensors' least rates")
+            least = f"the sensors' least rates, or {1 + problem.reserved} of {problem.n} values each"
+            check_affordable(problem, problem.budget, problem.min_rate, least)
 
         answer = self._ask(problem)
         problem, rates = self._checked(problem, answer)

@@ -22,6 +22,7 @@ from sensors.errors import InputError
 from sensors.operators.drawing import Design
 
 DEFAULT_TARGET = 1e-4
+BAYESIAN = ("joint", "individual", "sequential", "adaptive-pursuit", "oracle")
 
 
 def brief_of(scenario: Scenario, signals: Signals, design: Design) -> Brief:
@@ -32,8 +33,9 @@ def brief_of(scenario: Scenario, signals: Signals, design: Design) -> Brief:
         raise InputError(
             "allocation.column_power: must be uniform with subsampling, and with a learned basis"
         )
-    if rule == "optimal" and (fixed or scenario.fusion.decoder.endswith("-threshold")):
-        rule = "uniform" if fixed else "minimax"
+    # The search is for decoders that use the prior. To the others, weak columns are only harder to estimate.
+    if rule == "optimal" and (fixed or scenario.fusion.decoder not in BAYESIAN):
+        rule = "minimax" if problem.sparse and not fixed else "uniform"
     try:
         problem = problem.with_powers(
             column_power=rule if isinstance(rule, list) else column_rule(problem, rule)
@@ -101,6 +103,7 @@ def _problem(scenario: Scenario, signals: Signals, design: Design) -> Problem:
         power_budget=allocation.power_budget,
         target=None,
         reliability=allocation.reliability,
+        windows=signals.windows,
         objective=allocation.objective,
         finite_size=allocation.finite_size,
         max_rounds=max(scenario.fusion.max_rounds or 0, round_limit(prior.n)),
@@ -118,13 +121,17 @@ def _target(scenario: Scenario, problem: Problem) -> Floats | None:
     if scenario.signal.file is not None:
         return None
     floor = noise_floor(problem, rate=1.0)
-    return np.maximum(DEFAULT_TARGET, np.minimum(10 * floor, (1 + floor) / 2))
+    target = np.maximum(DEFAULT_TARGET, np.minimum(10 * floor, (1 + floor) / 2))
+    # The error of a few non-zeros scatters by more than 10 dB, and a default must be within reach.
+    kinds, _, entry = problem.kinds()
+    within_reach = kinds.outlook.unlucky_nmse(np.full(kinds.count, 1 + problem.sparsity))[entry]
+    return np.asarray(np.maximum(target, 1.001 * within_reach) if floor.any() else target)
 
 
 def _assumptions(scenario: Scenario, design: Design) -> list[str]:
     """Where the prediction takes for granted more than the run has."""
     lacking = {
-        "a perfect link": given(scenario, ["link.loss", "link.bits", "link.failures"]),
+        "a perfect link": given(scenario, ["link.loss", "link.bits", "link.delay", "link.failures"]),
         "the joint decoder": scenario.fusion.decoder != "joint",
         "a fully shared support": scenario.signal.private_sparsity,
         "signals that follow the prior": given(scenario, ["signal.amplitudes", "signal.source"]),

@@ -66,6 +66,7 @@ class Problem:
     power_budget: float | None  # the sum of the sensors' powers, where they may share it
     target: Floats | None  # the NMSE that each sensor must reach
     reliability: float
+    windows: int  # in a trial, all of which must succeed
     objective: str
     finite_size: bool
     max_rounds: int

@@ -68,5 +68,5 @@ def least(problem: Problem, rates_at: Callable[[float], Floats], low: float, hig
 def check_affordable(problem: Problem, budget: float, rates: Floats, what: str) -> None:
     if (needed := problem.spent(rates)) > budget * (1 + 1e-9):
         raise InputError(
-            f"allocation.budget: {budget:.6g} is too little for {what}; the least is {needed:.6g}"
+            f"allocation: a budget of {budget:.6g} is too little for {what}; the least is {needed:.6g}"
         )

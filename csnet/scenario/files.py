@@ -59,10 +59,28 @@ def read(source: str | Path) -> dict[str, Any]:
         raise InputError(f"{source}: cannot be read as TOML: {error}") from None
     if (version := keys.pop("format", FORMAT)) != FORMAT:
         raise InputError(f"{source}: format: this csnet reads format {FORMAT}, not {version!r}")
-    for section, key in (name.split(".") for name in PATHS):
-        if isinstance(keys.get(section), dict) and key in keys[section]:
-            keys[section][key] = _beside(path.parent, keys[section][key])
+    if not keys:
+        raise InputError(
+            f"{source}: holds no keys; `csnet show corner-point` prints a scenario to start from"
+        )
+    return anchored(keys, path.parent)
+
+
+def anchored(keys: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """With relative paths taken from this folder, so that a scenario means the same wherever it is saved."""
+    for table, key in _path_keys(keys):
+        table[key] = _beside(folder, table[key])
     return keys
+
+
+def paths_in(keys: dict[str, Any]) -> list[Path]:
+    values = [table[key] if isinstance(table[key], list) else [table[key]] for table, key in _path_keys(keys)]
+    return [Path(item) for items in values for item in items if isinstance(item, str)]
+
+
+def _path_keys(keys: dict[str, Any]) -> list[tuple[dict[str, Any], str]]:
+    places = [(keys.get(section), key) for section, key in (name.split(".") for name in PATHS)]
+    return [(table, key) for table, key in places if isinstance(table, dict) and key in table]
 
 
 def _beside(folder: Path, value: Any) -> Any:
@@ -87,7 +105,7 @@ def plain(value: Any, key: str = "") -> Any:
 
 
 def changed(keys: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    result = {name: dict(value) if isinstance(value, Mapping) else value for name, value in keys.items()}
+    result: dict[str, Any] = plain(keys)
     replaced = {
         other: None
         for group in ALTERNATIVES
@@ -95,14 +113,18 @@ def changed(keys: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, An
         for other in group
     }
     for name, value in (replaced | dict(changes)).items():
-        section, _, key = name.lower().rpartition(".")
-        table = result.setdefault(section, {}) if section else result
-        if not isinstance(table, dict):
-            raise InputError(f"{name}: {section} is not a section")
+        *steps, last = [
+            int(part) if part.isdigit() else part for part in re.findall(r"[^.\[\]]+", name.lower()) or [name]
+        ]
+        try:
+            table: Any = result
+            for step in steps:
+                table = table.setdefault(step, {}) if isinstance(step, str) else table[step]
+            table[last] = value
+        except (AttributeError, LookupError, TypeError):
+            raise InputError(f"{name}: the scenario has no such section or entry") from None
         if value is None:
-            table.pop(key, None)
-        else:
-            table[key] = value
+            del table[last]
     return result
 
 
@@ -146,5 +168,6 @@ def parse_values(text: str, unwrap: bool = False) -> list[Any]:
     """Values with commas between them. With `unwrap`, brackets around the whole are those of that list."""
     values = parse_value(f"[{text}]")
     if not isinstance(values, list):
-        return [parse_value(part.strip()) for part in text.strip("[]").split(",")]
+        inside = text[1:-1] if re.fullmatch(r"\[[^\[\]]*\]", text) else text
+        return [parse_value(part.strip()) for part in re.findall(r"(?:\[[^\]]*\]|[^,])+", inside)]
     return values[0] if unwrap and len(values) == 1 and isinstance(values[0], list) else values

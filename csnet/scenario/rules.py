@@ -4,7 +4,7 @@ import math
 from typing import TYPE_CHECKING
 
 from csnet.scenario.files import ALTERNATIVES
-from csnet.scenario.sections import MAX_SENSORS
+from csnet.scenario.sections import MAX_SENSORS, SensorKeys
 from fusion.decoders.names import OPTIONS
 from sensors.errors import InputError
 
@@ -64,6 +64,16 @@ def _sensors(scenario: "Scenario") -> None:
         raise InputError("sensors.classes: each class needs a name of its own")
     if sum(kind.count for kind in classes) > MAX_SENSORS:
         raise InputError(f"sensors.classes: a network may have {MAX_SENSORS:,} sensors at most")
+    noise = {"noise_variance", "snr_db"}
+    for key in SensorKeys.model_fields if classes else ():
+        if all(kind.model_fields_set & (noise if key in noise else {key}) for kind in classes):
+            refuse(scenario, [f"sensors.{key}"], "has no effect, since every class sets its own")
+    if (
+        scenario.signal.file is None
+        and isinstance(matrix := scenario.sensors.matrix, str)
+        and matrix == "staggered"
+    ):
+        raise InputError("sensors.matrix: even steps alias a synthetic signal's frequencies; use 'subsample'")
     for index, kind in enumerate(classes):
         if kind.snr_db is not None and kind.noise_variance:
             raise InputError(f"sensors.classes[{index}].noise_variance: give this or snr_db, not both")

@@ -38,7 +38,7 @@ class Scenario(Section):
         default=None,
         description="The NMSE that every sensor must reach for a trial to succeed. Default: -40, or 10 "
         "dB above "
-        "the noise floor if that is higher; none for real input.",
+        "the noise floor if that or the error's scatter is higher; none for real input.",
     )
     target_rmse: Positive | None = Field(
         default=None, description="Instead of `target_db`, in the input's units."
@@ -54,7 +54,7 @@ class Scenario(Section):
 
     def __init__(self, /, **keys: Any) -> None:
         try:
-            super().__init__(**files.plain(keys))
+            super().__init__(**files.anchored(files.plain(keys), Path()))
         except ValidationError as error:
             raise InputError(explain(error, Scenario)) from None
         check(self)

@@ -20,6 +20,8 @@ from sensors.steps.linear import solved_directly
 from sensors.streams import Streams
 
 KEPT_VALUES, KEPT_SENSORS = 4_000_000, 64  # beyond either, only the first two sensors' signals are kept
+EVIDENCE_RANGE = 40  # on the arsinh scale, generously
+SMALL_PICTURE = 256  # measurements, beyond which AMP does as well on a picture as vector AMP, and far faster
 WORKING_ARRAYS = 10  # of n float64 values, for each sensor
 MESSAGE_COPIES = 7  # of each sensor's evidence, on a link that treats each sensor's on its own
 
@@ -40,10 +42,16 @@ class Orders:
                 "signal.window: too long for subsampling or a dictionary; 1024 measurements a window is "
                 "the most"
             )
-        step = "vamp" if not design.independent or (setup.real and self.short) else "amp"
+        few = self.short and (len(signals.shape) == 1 or self.counts.max() <= SMALL_PICTURE)
+        step = "vamp" if not design.independent or (setup.real and few) else "amp"
         target = 0.0 if plan.target is None else float(plan.target[plan.lead])
         self.method = method_for(scenario.fusion, self.prior, self.counts, step, signals.learn, target)
         self.method = replace(self.method, shared_matrix=design.shared)
+        if scenario.link.bits and not scenario.uploads and self.prior.rank:
+            jitter = min((EVIDENCE_RANGE / 2**scenario.link.bits) ** 2, 0.3) + 1e-9
+            self.method = replace(
+                self.method, jitter=jitter, tolerance=max(self.method.tolerance, jitter / 2)
+            )
         plain = design.name == "gaussian" and not design.shared and self.method.step == "amp"
         lazy = plain and decoder not in OPTIONS and lazy_pays(self.counts, plan.n)
         self.design = replace(design, lazy_rounds=self.method.max_rounds if lazy else 0)

@@ -62,7 +62,7 @@ def make_plan(backend: Backend, setup: Setup) -> Plan:
 
 
 def _for_the_worst_case(setup: Setup, plan: Plan) -> Plan:
-    """Three-point signals take their size from the plan. Soft thresholding has its own prediction for them."""
+    """Three-point signals take their size from the plan. Soft thresholding's error on them is known."""
     prior = setup.signals.prior_for(plan)
     worst = [
         minimax_mse(prior.sparsity, rate, plan.column_power, prior.shares) for rate in plan.rates.tolist()

@@ -3,6 +3,7 @@
 import copy
 import math
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from sensors.bases import Basis, Cosines, Wavelets, named_basis
 from sensors.errors import InputError
 from sensors.operators.drawing import Design
 from sensors.priors import GaussianMixture
+from sensors.sources.recording import listed
 from sensors.streams import Streams
 
 WINDOW = 512
@@ -45,10 +47,18 @@ class RealSignals:
                 "sensors.matrix: subsampling misses the wavelets between its samples; use basis 'dct'"
             )
         self._choose_prior(signal.prior or ("fitted" if self.training else "learned"))
+        self._name(
+            np.isnan(self.values[:, self.training :]).all(axis=tuple(range(1, self.values.ndim))),
+            "Not scored, for lack of values",
+        )
         if gaps := int(np.isnan(self.values).sum()):
             self.notes.append(
                 f"{gaps:,} values are missing. They were interpolated for sensing and left out of the score."
             )
+
+    def _name(self, sensors: Any, note: str) -> None:
+        if sensors.any():
+            self.notes.append(f"{note}: {listed([self.names[k] for k in np.flatnonzero(sensors)])}.")
 
     def _divide(self, scenario: Scenario) -> None:
         """Into a training part and windows. The last window overlaps the one before, to take in the tail."""
@@ -107,6 +117,9 @@ class RealSignals:
             raise InputError("signal.prior: must be 'fitted' with a dictionary")
         if self.fitted:
             windows = self._training_windows(0, self.training)
+            self._name(
+                ~windows.any(axis=(0, 2)), "Constant or missing in training, so taken to be like the others"
+            )
             self.prior = self.planning_prior = _fit(windows, self.basis)
             if not self.basis.orthonormal:  # state evolution knows nothing of atoms that overlap
                 self.planning_prior = _fit(windows, Cosines(self.shape))
@@ -135,7 +148,9 @@ class RealSignals:
             [self._samples(first) for first in np.linspace(start, stop - length, most).astype(int)]
         )
         seen = windows[..., length // 32 :: max(length // 16, 1)] if self.subsampled else windows
-        return np.asarray(windows - seen.mean(axis=-1, keepdims=True))
+        return np.where(
+            np.ptp(windows, axis=-1, keepdims=True) > 0, windows - seen.mean(axis=-1, keepdims=True), 0.0
+        )
 
     def _samples(self, start: int) -> Floats:
         return without_gaps(self.values[:, start : start + self.shape[0]])

@@ -12,6 +12,8 @@ from sensors.links.quantising import Quantised
 from sensors.operators.drawing import Design
 from sensors.streams import Purpose, Streams
 
+ROUNDING = 1e-26  # of a squared mean: a squared error below this is none
+
 
 def centred(samples: Floats) -> Floats:
     return np.asarray(samples - samples.mean(axis=tuple(range(1, samples.ndim)), keepdims=True))
@@ -99,7 +101,6 @@ class RealWindow:
         return self._squares(spline_estimate(samples, count, noise, self.streams.of(Purpose.BASELINE)))
 
     def _squares(self, estimate: Floats) -> Floats:
-        squares: Floats = np.nansum(
-            np.square(estimate - self.values)[:, self.overlap :].reshape(len(estimate), -1), axis=1
-        )
-        return squares
+        errors = (estimate - self.values)[:, self.overlap :].reshape(len(estimate), -1)
+        squares = np.nansum(np.square(errors), axis=1)
+        return np.where(squares > ROUNDING * errors.shape[1] * np.square(self.means.ravel()), squares, 0.0)

@@ -49,8 +49,9 @@ class Result(Presentable):
 
     @property
     def mse(self) -> Floats:
-        """For each sensor, over all trials."""
-        return ratio(self.totals["error"].sum(axis=0), self.totals["samples"].sum(axis=0))
+        """For each sensor, over all trials; NaN for one that has no value to score."""
+        samples = self.totals["samples"].sum(axis=0)
+        return np.asarray(self.totals["error"].sum(axis=0) / np.where(samples > 0, samples, np.nan))
 
     @property
     def rmse(self) -> Floats:

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from csnet.theory.integral import mmse
+from csnet.theory.integral import TYPICAL, Doubt, mmse
 from csnet.theory.sampled import FINE, ROUGH, SampledChannel
 from sensors.arrays import Floats
 from sensors.compiled import kernel
@@ -29,7 +29,9 @@ def has_integral(prior: GaussianMixture) -> bool:
     return prior.weights.shape[1] == 1 and prior.rank <= 1
 
 
-def channel_of(prior: GaussianMixture, copies: Floats, doubt: float = 1.0, rough: bool = False) -> Channel:
+def channel_of(
+    prior: GaussianMixture, copies: Floats, doubt: Doubt = TYPICAL, rough: bool = False
+) -> Channel:
     """The Bayesian denoiser's error. Sensor k of the prior stands for `copies[k]` equal ones."""
     if not has_integral(prior):
         return SampledChannel(prior, copies, ROUGH if rough else FINE)

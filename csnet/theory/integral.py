@@ -13,10 +13,16 @@ from sensors.compiled import kernel
 STEP, NODES = 0.08, 151  # of the trapezoid rule
 NEGLIGIBLE = 1e-10
 
+# (base, hardness, n): a factor of `base + hardness / sqrt(support size)` for a signal of length n. Where
+# fewer positions than the support are in doubt, chance matters more, and FEW sets how much more.
+FEW = 3.0
+Doubt = tuple[float, float, float]
+TYPICAL, TOLD = (1.0, 0.0, 1.0), (0.0, 0.0, 1.0)
+
 
 @kernel
 def mmse(
-    sparsity: Floats, own: Floats, shared: Floats, copies: Floats, doubt: float, precision: Floats
+    sparsity: Floats, own: Floats, shared: Floats, copies: Floats, doubt: Doubt, precision: Floats
 ) -> Floats:
     """The least mean squared error on one entry, from pseudo-data of this `precision` (sensors, bands).
 
@@ -33,12 +39,12 @@ def mmse(
 
 @kernel
 def _mmse(
-    sparsity: float, own: Floats, shared: Floats, copies: Floats, precision: Floats, doubt: float
+    sparsity: float, own: Floats, shared: Floats, copies: Floats, precision: Floats, doubt: Doubt
 ) -> Floats:
     known, at_node = np.empty(len(own), np.complex128), np.empty(len(own), np.complex128)
     log_det = _tilted(1.0 + 0j, own, shared, copies, precision, known).real
-    error = known.real.copy()
-    if doubt and 0 < sparsity < 1:
+    error = np.zeros(len(own))
+    if doubt[0] and 0 < sparsity < 1:
         log_odds = np.log(sparsity / (1 - sparsity)) - log_det / 2
         for node in range(NODES):
             w = 0.5 + 1j * STEP * node
@@ -46,11 +52,15 @@ def _mmse(
             weight /= np.cosh(np.pi * STEP * node)
             if abs(weight) < NEGLIGIBLE:  # it only falls from here
                 break
-            weight *= doubt * STEP / (1 - w) / (2 if node == 0 else 1)
+            weight *= STEP / (1 - w) / (2 if node == 0 else 1)
             for k in range(len(own)):
                 error[k] += (weight * (at_node[k] - known[k])).real
     for k in range(len(own)):
-        error[k] = sparsity * max(error[k], 0.0)
+        base, hardness, n = doubt
+        support = max(n * sparsity, 1.0)
+        in_doubt = max(min(support * error[k] * precision[k], support), 1.0)  # positions' worth
+        scale = base + hardness * (FEW / np.sqrt(in_doubt) - (FEW - 1) / np.sqrt(support))
+        error[k] = sparsity * max(known[k].real + scale * error[k], 0.0)
     return error
 
 

@@ -8,12 +8,18 @@ from sensors.arrays import Floats, Ints
 from sensors.compiled import kernel
 from sensors.denoisers.bayes import Bayes
 from sensors.messages import Belief
+from sensors.priors import Cells, GaussianMixture
 
 INERTIA = 1e-3  # positions' worth of weight on the old values, which a component that is empty keeps
 
 
 class LearningBayes(Bayes):
     """After each estimate, moves the sensors' own variances and factor loadings to what best explains it."""
+
+    def __init__(self, prior: GaussianMixture, cells: Cells, least_own: float) -> None:
+        """`least_own` is the share of its variance that a sensor never attributes to the shared factors."""
+        super().__init__(prior, cells)
+        self.least_own = least_own
 
     def estimate(
         self, z: Floats, precision: Floats, belief: Belief, active: Ints, mean: Floats, variance: Floats
@@ -34,7 +40,9 @@ class LearningBayes(Bayes):
         variances, factors = prior.variances.copy(), prior.factors.copy()
         factors[active] = (whiten @ cross[..., None])[..., 0]
         total = squares / members
-        variances[active] = np.maximum(total - np.square(factors[active]).sum(axis=-1), 1e-9 * total)
+        variances[active] = np.maximum(
+            total - np.square(factors[active]).sum(axis=-1), self.least_own * total
+        )
         self.prior = replace(prior, variances=variances, factors=factors)
 
 
