@@ -49,8 +49,8 @@ def learn(
     if rows and window is not None:
         raise InputError("--rows takes the samples as they are, so it cannot go with --window")
     if out:
-        claim(out, LEARNED, overwrite)
-    recording = _read(files, columns, out, LEARNED)
+        claim(out, LEARNED, overwrite, files)
+    recording = _read(files, columns)
     values, shape = recording.values, recording.values.shape[1:]
     if rows:
         samples = values.reshape(len(values), -1) if values.ndim == 3 else recording.like(values)
@@ -103,8 +103,8 @@ def separate(
 
     outputs = [*SEPARATED, f"sources{files[0].suffix.lower()}"]
     if out:
-        claim(out, outputs, overwrite)
-    recording = _read(files, columns, out, outputs)
+        claim(out, outputs, overwrite, files)
+    recording = _read(files, columns)
     count = len(recording.values) if sources is None else sources
     with progress("Separating") as advance:
         found = separating.separate(recording.values, count, noise, method, seed, progress=advance)
@@ -123,13 +123,9 @@ def separate(
     _report(summary | {"mixing": found.mixing.tolist()}, "\n".join(lines), written, as_json)
 
 
-def _read(files: list[Path], columns: list[str] | None, out: Path | None, outputs: list[str]) -> "Recording":
-    from sensors.errors import InputError
+def _read(files: list[Path], columns: list[str] | None) -> "Recording":
     from sensors.sources.reading import read_recording
 
-    for path in (file.resolve() for file in files):
-        if out and path.parent == out.resolve() and any(map(path.match, outputs)):
-            raise InputError(f"{path}: the results would replace this input; choose another --out")
     recording = read_recording(files, columns or None)
     for note in recording.notes:
         typer.echo(f"Note: {note}", err=True)

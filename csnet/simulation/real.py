@@ -15,7 +15,7 @@ from csnet.simulation.inputs import read_input
 from csnet.simulation.real_window import RealWindow, centred, without_gaps
 from csnet.simulation.signals import GENERIC, Canvas, Window
 from csnet.simulation.synthetic import own_prior
-from fusion.fitting import COMPONENTS, fit_prior, generic_prior
+from fusion.fitting import fit_prior, generic_prior
 from sensors.arrays import Floats
 from sensors.bases import Basis, Cosines, Wavelets, named_basis
 from sensors.errors import InputError
@@ -184,6 +184,8 @@ class RealSignals:
 
 def _fit(windows: Floats, basis: Basis) -> GaussianMixture:
     coefficients = basis.analyse(windows.reshape(-1, *windows.shape[2:]))
-    # On atoms that overlap, the rounds diverge under a mixture; under one Gaussian they cannot.
-    components = COMPONENTS if basis.orthonormal else 1
-    return fit_prior(coefficients.reshape(*windows.shape[:2], -1), basis.edges, components)
+    coefficients = coefficients.reshape(*windows.shape[:2], -1)
+    if basis.orthonormal:
+        return fit_prior(coefficients, basis.edges)
+    # On atoms that overlap, the rounds diverge under a mixture or correlation. This takes one exact step.
+    return fit_prior(coefficients, basis.edges, components=1).uncorrelated()
