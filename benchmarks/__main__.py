@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psutil
 
-PARTS = ["stored", "simulation", "planning", "scale", "decoders", "dictionaries"]
+PARTS = ["stored", "simulation", "planning", "recordings", "scale", "decoders", "dictionaries"]
 PEERS = ["numpy", "scipy", "numba", "ray", "scikit-learn", "skglm", "spgl1"]
 
 

@@ -131,9 +131,8 @@ def test_a_learned_basis_and_a_saved_one(atoms, tmp_path):
     learned = run(base, signal__basis="learned", signal__atoms=atoms)
     assert learned.plan.measurements.tolist() == [16] * 4
     assert learned.nmse_db < -7
-    csnet.learn_dictionary(np.diff(waves(65, 200).T)[:, :64].cumsum(axis=1), atoms, 4).save(
-        tmp_path / "d.npz"
-    )
+    others = waves(300, 64, seed=1)
+    csnet.learn_dictionary(others - others.mean(axis=1, keepdims=True), atoms, 4).save(tmp_path / "d.npz")
     assert run(base, signal__basis=tmp_path / "d.npz").nmse_db < -3
 
 

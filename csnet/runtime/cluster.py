@@ -159,7 +159,7 @@ def _nodes() -> list[dict[str, Any]]:
 
 
 def _start(actor: type, node: dict[str, Any] | None = None) -> Any:
-    strategy = NodeAffinitySchedulingStrategy(node["NodeID"], soft=True) if node else None
+    strategy = NodeAffinitySchedulingStrategy(node["NodeID"], soft=False) if node else None
     return ray.remote(actor).options(num_cpus=0, scheduling_strategy=strategy).remote()
 
 
