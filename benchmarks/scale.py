@@ -52,7 +52,9 @@ def round_seconds(count, extra, repeats):
     """From two runs that differ only in their number of rounds."""
 
     def seconds(rounds):
-        return csnet.run(network(count, finish=False, tolerance=0, max_rounds=rounds)).seconds
+        result = csnet.run(network(count, finish=False, tolerance=0, max_rounds=rounds))
+        assert result.rounds == rounds
+        return result.seconds
 
     return statistics.median(seconds(1 + extra) - seconds(1) for _ in range(repeats)) / extra
 

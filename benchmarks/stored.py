@@ -10,17 +10,15 @@ from spgl1 import spg_bpdn
 
 import csnet
 from benchmarks.timing import Row, race
-from fusion.beliefs import Posterior
-from sensors.compiled import in_threads, kernel, serial_blas
-from sensors.group import SensorGroup
-from sensors.links.perfect import PerfectLink
-from sensors.messages import Belief
+from fusion.central import in_rounds
+from sensors.compiled import in_threads, kernel
 from sensors.method import Method
 from sensors.operators.given import Given
 from sensors.priors import Cells
 from sensors.steps.protocol import Acquisition
 
 K, N, M, NOISE, SPARSITY = 4, 4000, 1600, 1e-4, 0.1
+ROUNDS = 10  # the first is the look at the measurements that starts a run
 
 
 def problem():
@@ -85,26 +83,25 @@ def one_round(matrices, measurements, signals):
     prior, operator = csnet.BernoulliGaussian(SPARSITY).mixture(K, N), Given.of(list(matrices)).operator
     cells = Cells.of_bands(prior.edges)
     data = Acquisition(operator, measurements.ravel(), cells, np.ones((K, 1)), np.full(K, NOISE))
-    group = SensorGroup(data, prior, Method(finish=False, tolerance=0), PerfectLink(K), np.arange(K) == 0)
-    centre, words = Posterior(prior.weights, cells), operator.matrix.view(np.int64).ravel()
+    words = operator.matrix.view(np.int64).ravel()
 
     def rounds():
-        evidence = group.exchange(None)
-        with serial_blas():
-            for number in range(20):
-                evidence = group.exchange(Belief(number, *centre.combine(evidence.values, evidence.gains)))
+        """From the start each time, and too few to converge: a sensor at rest would skip its products."""
+        result = in_rounds(data, prior, Method(finish=False, tolerance=0, max_rounds=ROUNDS - 1))
+        assert result.status == "max-rounds"
 
     def products():
-        for _ in range(20):
+        for _ in range(ROUNDS):
             for matrix, x in zip(matrices, signals, strict=True):
                 (matrix @ x) @ matrix
 
     def reads():
-        for _ in range(20):
+        for _ in range(ROUNDS):
             in_threads(_read, words, words.size)
 
     timed = {
-        name: t.seconds / 20 for name, t in race({"round": rounds, "numpy": products, "read": reads}).items()
+        name: t.seconds / ROUNDS
+        for name, t in race({"round": rounds, "numpy": products, "read": reads}, 21).items()
     }
     ours, speed = (
         f"{timed['round'] * 1e3:.2f} ms",

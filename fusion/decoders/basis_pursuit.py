@@ -42,7 +42,7 @@ def _solve(task: Task, system: System) -> Solution:
             return Solution(blocks.amplitudes[:, 0], True, blocks.sweeps)
         rise, run = left - before[1], share**2 - before[0] ** 2
         slope = rise / run if rise * run > 0 else left / share**2
-    return _homotopy(blocks.atoms.T, system.y, allowed, largest)
+    return _homotopy(system.columns(np.arange(task.n)), system.y, allowed, largest)
 
 
 def _homotopy(atoms: Floats, y: Floats, allowed: float, largest: float) -> Solution:

@@ -24,7 +24,8 @@ class Blocks:
         self.ridge, self.floor = float(ridge), 0.0 if nonnegative else -np.inf
         self.edges = edges_of([len(system.y) for system in systems])  # the sensors' rows lie end to end
         self.y = np.concatenate([system.y for system in systems])
-        self.atoms = np.empty((systems[0].matrix.shape[1], len(self.y)))
+        # Sweeps wait for memory, so the columns are held in single precision.
+        self.atoms: Floats = np.empty((systems[0].matrix.shape[1], len(self.y)), dtype=np.float32)
         for system, atoms in zip(systems, np.split(self.atoms, self.edges[1:-1], axis=1), strict=True):
             np.multiply(system.matrix.T, system.inverse_norms[:, None], out=atoms)
         self.amplitudes, self.residual = np.zeros((len(self.atoms), len(systems))), self.y.copy()

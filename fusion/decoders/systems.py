@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
 
 from fusion.centre import Status, worst
 from fusion.decoders.task import Decoded, Task
@@ -47,14 +46,6 @@ class System:
     def columns(self, which: Ints) -> Floats:
         columns: Floats = self.matrix.take(which, axis=1) * self.inverse_norms[which]
         return columns
-
-    def fit(self, columns: Ints) -> tuple[Floats, Floats]:
-        """Least squares on these columns of U: the amplitudes and the residual."""
-        chosen = self.columns(columns)
-        gram = chosen.T @ chosen
-        gram[np.diag_indices_from(gram)] += DEPENDENT  # so that equal columns share their amplitude
-        amplitudes = cho_solve(cho_factor(gram, check_finite=False), self.y @ chosen, check_finite=False)
-        return amplitudes, self.y - chosen @ amplitudes
 
 
 @dataclass(frozen=True, eq=False)
