@@ -94,6 +94,17 @@ def test_a_lazy_matrix_is_one_matrix_for_life(seed, m, n, rounds):
         assert back == pytest.approx(residual @ matrix, abs=1e-4)
 
 
+@given(seeds, st.floats(0.05, 0.8))
+def test_a_lazy_matrix_stays_accurate_as_its_questions_converge(seed, rate):
+    random = np.random.default_rng(seed)
+    lazy, limit = LazyGaussian(300, np.ones(500), 70, random), random.normal(size=500)
+    questions = limit + rate ** np.arange(70)[:, None] * random.normal(size=(70, 500))
+    answers = np.array([lazy.forward(x[None]) for x in questions])
+    assert lazy.stored is None
+    expected = questions @ lazy.rows(np.arange(1))[0].T
+    assert np.all(np.linalg.norm(answers - expected, axis=1) < 1e-6 * np.linalg.norm(expected, axis=1))
+
+
 def test_a_lazy_matrix_is_gaussian_even_under_adaptive_questions():
     entries, norms, random = [], [], np.random.default_rng(0)
     for _ in range(400):

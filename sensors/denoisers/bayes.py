@@ -18,7 +18,11 @@ class Bayes:
 
     def evidence(self, z: Floats, precision: Floats, each: bool) -> tuple[Floats, Floats]:
         prior, cells = self.prior, self.cells
-        return _evidence(z, precision, cells.edges, cells.band, prior.variances, prior.factors, each)
+        slots, (components, rank) = len(z) if each else 1, prior.factors.shape[2:]
+        values = np.zeros((slots, components, 1 + rank, z.shape[1]))
+        gains = np.zeros((slots, len(cells.band), components, rank, rank))
+        _evidence(z, precision, cells.edges, cells.band, prior.variances, prior.factors, values, gains)
+        return values, gains
 
     def estimate(
         self, z: Floats, precision: Floats, belief: Belief, active: Ints, mean: Floats, variance: Floats
@@ -42,13 +46,18 @@ class Bayes:
 
 @kernel
 def _evidence(
-    z: Floats, precision: Floats, edges: Ints, band: Ints, variances: Floats, factors: Floats, each: bool
-) -> tuple[Floats, Floats]:
+    z: Floats,
+    precision: Floats,
+    edges: Ints,
+    band: Ints,
+    variances: Floats,
+    factors: Floats,
+    values: Floats,
+    gains: Floats,
+) -> None:
     sensors, _, components, rank = factors.shape
-    values = np.zeros((sensors if each else 1, components, 1 + rank, z.shape[1]))
-    gains = np.zeros((len(values), len(band), components, rank, rank))
     for k in range(sensors):
-        slot = k if each else 0
+        slot = k if len(values) > 1 else 0
         for cell in range(len(band)):
             start, stop = edges[cell], edges[cell + 1]
             data = z[k, start:stop]
@@ -66,7 +75,6 @@ def _evidence(
                         pull[i] += strength * data[i]
                     for other in range(rank):
                         gains[slot, cell, c, j, other] += strength * loading[other]
-    return values, gains
 
 
 @kernel

@@ -16,18 +16,25 @@ def pool(values: Floats, gains: Floats, weights: Floats, cells: Cells) -> tuple[
         covariance, log_det = np.linalg.inv(information), np.linalg.slogdet(information)[1]
     else:
         covariance, log_det = gains, np.zeros(gains.shape[:2])
-    belief, log_odds = _pool(values, covariance, log_det, weights, cells.edges, cells.band)
+    belief, log_odds = np.zeros(values.shape), np.empty((len(values) + 1, values.shape[2]))
+    _pool(values, covariance, log_det, weights, cells.edges, cells.band, belief, log_odds)
     _normalise(np.exp(log_odds, out=log_odds), belief)  # NumPy's exp is vectorised, and Numba's is not
     return belief, covariance
 
 
 @kernel
 def _pool(
-    evidence: Floats, covariance: Floats, log_det: Floats, weights: Floats, edges: Ints, band: Ints
-) -> tuple[Floats, Floats]:
-    """The belief without its probabilities, and each component's and zero's log odds against the best."""
+    evidence: Floats,
+    covariance: Floats,
+    log_det: Floats,
+    weights: Floats,
+    edges: Ints,
+    band: Ints,
+    belief: Floats,
+    log_odds_of: Floats,
+) -> None:
+    """Fill in the belief's factors, and each component's and zero's log odds against the best."""
     components, rank = covariance.shape[1:3]
-    belief, log_odds_of = np.zeros(evidence.shape), np.empty((components + 1, evidence.shape[2]))
     for cell in range(len(band)):
         start, stop = edges[cell], edges[cell + 1]
         for c in range(components):
@@ -53,7 +60,6 @@ def _pool(
     for c in range(components + 1):
         for i in range(len(top)):
             log_odds_of[c, i] = max(log_odds_of[c, i] - top[i], LEAST_LOG_ODDS)
-    return belief, log_odds_of
 
 
 @kernel
