@@ -54,7 +54,7 @@ class Planner:
         tuned = best_sensor_power(problem, rates) if answer.power is None else problem
         if brief.search_columns and answer.column_power is None:
             tuned = best_column_power(tuned, rates)
-        if tuned is not problem and isinstance(brief.policy, str) and problem.sparse:
+        if tuned is not problem and isinstance(brief.policy, str) and (problem.sparse or not problem.budget):
             tuned, rates = self._checked(tuned, self._ask(tuned))  # the best rates move with the powers
         self.problem = tuned
         return self.describe(rates)
