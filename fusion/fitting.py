@@ -4,7 +4,6 @@ from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
-from scipy.linalg import eigh
 from scipy.special import softmax
 
 from sensors.arrays import Floats, Ints
@@ -60,9 +59,10 @@ def _scale_mixture(samples: Floats, rank: int, components: int) -> tuple[Floats,
     count, sensors = samples.shape
     weights, scales = np.full(components, 1 / components), np.geomspace(0.2, 5, components)
     inverse_scale, own = np.ones(count), np.full(sensors, 0.1)
+    span = np.random.default_rng(0).normal(size=(sensors, min(2 * rank, sensors)))
     for _ in range(12):
-        covariance = (samples.T * inverse_scale) @ samples / count
-        own, loadings = _factor(covariance, own, rank, least=0.1 * sensors / (count + sensors))
+        weighted = samples * np.sqrt(inverse_scale / count)[:, None]
+        own, loadings, span = _factor(weighted, own, span, rank, least=0.1 * sensors / (count + sensors))
         white, pulled = samples / np.sqrt(own), loadings / np.sqrt(own)[:, None]
         along = np.square(white @ pulled) / (1 + np.square(pulled).sum(axis=0))  # the factors are orthogonal
         distance = np.maximum(np.square(white).sum(axis=1) - along.sum(axis=1), 0) / sensors
@@ -78,19 +78,24 @@ def _scale_mixture(samples: Floats, rank: int, components: int) -> tuple[Floats,
     return weights, scales, own / size**2, loadings / size[:, None]
 
 
-def _factor(covariance: Floats, own: Floats, rank: int, least: float) -> tuple[Floats, Floats]:
-    """Steps of factor analysis. No sensor's own share of its variance falls below `least`."""
-    total = np.maximum(np.diag(covariance), 1e-12)
+def _factor(
+    samples: Floats, own: Floats, span: Floats, rank: int, least: float
+) -> tuple[Floats, Floats, Floats]:
+    """Steps of factor analysis of `samples.T @ samples`. No sensor's own share falls below `least`.
+
+    The leading eigenvectors are followed by subspace iteration from `span`, in time linear in the sensors.
+    """
+    total = np.maximum(np.square(samples).sum(axis=0), 1e-12)
     loadings = np.zeros((len(own), 0))
+    if not rank:
+        return total, loadings, span
     for _ in range(3):
-        own = (
-            np.maximum(total - np.square(loadings).sum(axis=1), least * total)
-            if loadings.size or not rank
-            else own
-        )
-        if rank:
-            root = np.sqrt(own)
-            top = [len(own) - rank, len(own) - 1]
-            strengths, directions = eigh(covariance / np.outer(root, root), subset_by_index=top)
-            loadings = root[:, None] * directions * np.sqrt(np.maximum(strengths - 1, 0))
-    return own, loadings
+        if loadings.size:
+            own = np.maximum(total - np.square(loadings).sum(axis=1), least * total)
+        root = np.sqrt(own)[:, None]
+        span = np.linalg.qr(samples.T @ (samples @ (span / root)) / root)[0]
+        along = samples @ (span / root)
+        strengths, rotation = np.linalg.eigh(along.T @ along)
+        span = span @ rotation
+        loadings = root * span[:, -rank:] * np.sqrt(np.maximum(strengths[-rank:] - 1, 0))
+    return own, loadings, span

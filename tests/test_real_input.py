@@ -4,8 +4,11 @@ import pytest
 from cases import plan, run, scenario, waves
 from PIL import Image
 from scipy.interpolate import CubicSpline
+from scipy.signal import lfilter
+from sklearn.decomposition import FactorAnalysis
 
 import csnet
+from fusion.fitting import fit_prior
 
 LEADS = ["i", "ii", "v1", "v2", "v3", "v4", "v5", "v6", "vx", "vy", "vz"]
 
@@ -94,6 +97,33 @@ def test_a_constant_sensor_and_a_copied_one():
     result = run(recording(values))
     assert result.estimates[0] == pytest.approx(7.0)
     assert result.nmse_db <= result.plan.predicted_nmse_db
+
+
+@pytest.mark.parametrize(("sensors", "count"), [(3, 2000), (12, 2000), (300, 200)])
+def test_a_fitted_covariance_is_as_good_as_scikit_learns_factor_analysis(sensors, count):
+    random, rank = np.random.default_rng(0), min(sensors - 1, 4)
+    loadings, own = random.normal(size=(sensors, rank)) / 2.0 ** np.arange(rank), 0.1 + random.random(sensors)
+    truth = loadings @ loadings.T + np.diag(own)
+    samples = random.multivariate_normal(np.zeros(sensors), truth, count)
+    prior = fit_prior(samples.T[None], np.array([0, count]), components=1)
+    factors = prior.factors[:, 0, 0]
+    ours = factors @ factors.T + np.diag(prior.variances[:, 0, 0])
+
+    def divergence(covariance):
+        ratio = np.linalg.solve(covariance, truth)
+        return np.trace(ratio) - sensors - np.linalg.slogdet(ratio)[1]
+
+    assert divergence(ours) < 1.1 * divergence(FactorAnalysis(rank).fit(samples).get_covariance()) + 0.01
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_plan_for_a_target_is_predicted_to_meet_it(seed):
+    random = np.random.default_rng(seed)
+    sources = lfilter([1], [1, -1.9, 0.905], random.normal(size=(3, 4096)))
+    values = random.normal(size=(60, 3)) @ sources + 0.2 * random.normal(size=(60, 4096))
+    planned = plan(recording(values, signal__window=512, allocation__mean_rate=None, target_rmse=2))
+    assert not any("short" in note for note in planned.notes)
+    assert planned.predicted_mse.max() <= 2**2
 
 
 def test_a_target_in_the_files_units_is_checked_and_met():

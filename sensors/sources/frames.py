@@ -182,12 +182,14 @@ def _wide(
     picked = pick(names, columns)
     if twice := [names[place] for place in picked if names.count(names[place]) > 1]:
         raise InputError(f"two columns are called {twice[0]!r}; rename one")
-    values = _blank(len(picked), samples)
-    for signal, place in zip(values, picked, strict=True):
-        signal[:] = np.nan
-        signal[samples] = table.numbers(rest[place])
-        del table.frame[rest[place]]  # so that the values are held only once
-    return [names[place] for place in picked], [rest[place] for place in picked], values
+    values, used = _blank(len(picked), samples), [rest[place] for place in picked]
+    # Letting columns go keeps the values held only once. Each time costs a pass over all the columns.
+    for batch in np.array_split(np.arange(len(used)), min(len(used), 20)):
+        for k in batch:
+            values[k] = np.nan
+            values[k, samples] = table.numbers(used[k])
+        table.frame = table.frame.drop(columns=[used[k] for k in batch])
+    return [names[place] for place in picked], used, values
 
 
 def _long(
