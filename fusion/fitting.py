@@ -59,7 +59,7 @@ def _scale_mixture(samples: Floats, rank: int, components: int) -> tuple[Floats,
     count, sensors = samples.shape
     weights, scales = np.full(components, 1 / components), np.geomspace(0.2, 5, components)
     inverse_scale, own = np.ones(count), np.full(sensors, 0.1)
-    span = np.random.default_rng(0).normal(size=(sensors, min(2 * rank, sensors)))
+    span: Floats = np.random.default_rng(0).normal(size=(sensors, min(2 * rank, sensors)))
     for _ in range(12):
         weighted = samples * np.sqrt(inverse_scale / count)[:, None]
         own, loadings, span = _factor(weighted, own, span, rank, least=0.1 * sensors / (count + sensors))

@@ -142,6 +142,14 @@ def test_operators_that_nodes_use(matrix):
     assert result.each("sensing_joules") == pytest.approx(512 * 3e-5 + taken * 1e-4)
 
 
+@pytest.mark.parametrize("matrix", ["dct", "sparse-binary"])
+def test_long_windows_with_fast_operators_converge_to_the_error_of_gaussian_ones(matrix):
+    long = recording(waves(2, 8192), signal__window=4096, signal__basis="db4", allocation__mean_rate=0.3)
+    result = run(long, sensors__matrix=matrix)
+    assert result.status == "converged"
+    assert result.nmse_db < run(long).nmse_db + 1
+
+
 def test_results_come_back_in_the_inputs_form_and_the_prior_reloads(tmp_path):
     frame = pd.DataFrame(waves().T, columns=list("abcd"))
     frame.insert(0, "time", np.arange(1024) * 0.5)

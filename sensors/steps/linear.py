@@ -68,8 +68,8 @@ class Iterative:
             (m, m), lambda u: operator.matvec(spread * operator.rmatvec(u)) + noise * u, dtype=float
         )
         misfit = y - operator.matvec(guess)
-        weighted, probed = (cg(covariance, side, rtol=1e-6, maxiter=300)[0] for side in (misfit, self.probe))
-        trace = self.probe @ probed
+        weighted = cg(covariance, misfit, rtol=1e-6, maxiter=300)[0]
+        trace = self.probe @ cg(covariance, self.probe, rtol=1e-3, maxiter=300)[0]  # its error is the square
         explained = np.clip(m - noise * trace, 1e-9, self.sizes.sum() * (1 - 1e-12))
         middle = np.log(doubt.max())
         extra = np.exp(

@@ -8,7 +8,7 @@ import numpy as np
 
 from sensors.arrays import Floats, Ints
 from sensors.priors import GaussianMixture
-from sensors.steps.linear import linear_solvers
+from sensors.steps.linear import Iterative, linear_solvers
 from sensors.steps.protocol import Acquisition
 
 SLOWING, SLOWEST = 0.98, 0.25  # steps shorten in every round, which ends oscillations, down to this share
@@ -23,24 +23,29 @@ class VampStep:
         self.data, self.floor, self.pace = data, floor, np.full(len(floor), damping)
         self.slowest = min(damping, SLOWEST)
         cells, count = data.cells, len(data.power)
+        everyone = np.arange(count)
         self.column_power = np.repeat(data.power, cells.sizes, axis=1)
         self.sizes = np.maximum(cells.band_sums((data.power > 0) * 1.0 * cells.sizes), 1)
         self.band = np.repeat(cells.band, cells.sizes)
         self.solvers = linear_solvers(data, self.column_power)
+        self.iterative = np.array([isinstance(solver, Iterative) for solver in self.solvers])
         self.measurements = np.split(data.measurements, data.operator.starts[1:-1])
         self.noise_variance = 1e-3 * data.mean_square if data.noise is None else data.noise.copy()
 
         # What the denoiser knows beyond the pseudo-data: at first, the prior.
         band_power = cells.band_sums(data.power * cells.sizes) / self.sizes
-        self.guess, self.doubt = np.zeros((count, data.operator.n)), prior.band_energy * band_power
-        self.most_doubt = prior.total_variances.max(axis=-1) * band_power + data.mean_square[:, None]
+        widest = self._levelled(prior.total_variances.max(axis=-1) * band_power, everyone)
+        self.guess = np.zeros((count, data.operator.n))
+        self.doubt = self._levelled(prior.band_energy * band_power, everyone)
+        self.most_doubt = widest + data.mean_square[:, None]
         self.pseudo, self.precision = np.zeros(self.guess.shape), np.zeros(data.power.shape)
         self.band_variance, self.variance = np.zeros(self.doubt.shape), np.maximum(data.mean_square, floor)
-        self._estimate(np.arange(count))
+        self._estimate(everyone)
 
     def update(self, mean: Floats, variance: Floats, active: Ints) -> None:
         noise, most = self.band_variance[active], self.most_doubt[active]
-        slope = self.data.cells.band_sums(variance[active] * self.precision[active]) / self.sizes[active]
+        derivative = self.data.cells.band_sums(variance[active] * self.precision[active])
+        slope: Floats = self._levelled(derivative / self.sizes[active], active)
         limit = np.minimum(most / (most + noise), 1 - 1e-12)
         # Torn between components, a band can be less sure than its pseudo-data. It then has nothing to add.
         pace = (slope < limit) * self.pace[active, None]
@@ -58,6 +63,16 @@ class VampStep:
 
     def noise(self, variance: Floats) -> Floats:
         return self.noise_variance
+
+    def _levelled(self, by_band: Floats, sensors: Ints) -> Floats:
+        """Where the solver iterates, bands share their mean: unequal doubts would slow it greatly.
+
+        The first band stays apart. It holds the constant, to which a matrix without signs is most sensitive.
+        """
+        levelled = self.iterative[sensors, None] & (np.arange(by_band.shape[1]) > 0)
+        sizes = levelled * self.sizes[sensors]
+        mean = (sizes * by_band).sum(axis=1) / np.maximum(sizes.sum(axis=1), 1)
+        return np.where(levelled, mean[:, None], by_band)
 
     def _estimate(self, active: Ints) -> None:
         data = self.data
