@@ -58,7 +58,7 @@ def rows():
     over = {"allocation.budget": np.linspace(0.36, 0.6, 8)}
     with csnet.session():
         timed = race(
-            {count: lambda count=count: csnet.sweep(scenario, over, workers=count) for count in (2, 1)}, 3
+            {count: lambda count=count: csnet.sweep(scenario, over, workers=count) for count in (2, 1)}, 7
         )
     ratio = timed[1].seconds / timed[2].seconds
     yield Row(

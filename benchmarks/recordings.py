@@ -14,11 +14,12 @@ from benchmarks.timing import Row, duration
 
 SENSORS, SHORT = 8, 100_000
 MEASURE = """
-import csnet, json, resource, sys, time
+import csnet, json, sys, time
+from benchmarks.timing import peak_bytes
 csnet.run("blocks", backend="local")
 started = time.perf_counter()
 csnet.run({"signal": {"file": sys.argv[1]}, "allocation": {"mean_rate": 0.1}}, backend="local")
-print(json.dumps([time.perf_counter() - started, resource.getrusage(0).ru_maxrss * 1024]))
+print(json.dumps([time.perf_counter() - started, peak_bytes()]))
 """
 
 

@@ -85,7 +85,7 @@ def rows():
             csnet.run(network(1000), backend="local")
             use_threads(previous)
 
-        timed = race({"ray": lambda: csnet.run(network(1000), workers=2), "one": on_one_thread})
+        timed = race({"ray": lambda: csnet.run(network(1000), workers=2), "one": on_one_thread}, 21)
         other, ratio = f"one thread in process: {timed['one']}", timed["one"].seconds / timed["ray"].seconds
         yield Row("K = 1,000 on Ray, two workers", str(timed["ray"]), other, f"{ratio:.2f}x", "1.6x")
         yield round_beside_bare_call(backend)

@@ -11,6 +11,12 @@ import csnet
 from benchmarks.timing import Row, duration, race
 
 RATES, NOISE, SPARSITY = [0.3, 0.2], 1e-4, 0.1
+MEASURE = """
+import csnet, json
+from benchmarks.timing import peak_bytes
+result = csnet.run(json.loads(input()), backend="local")
+print(json.dumps([result.seconds, peak_bytes(), result.nmse_db, result.plan.predicted_nmse_db]))
+"""
 
 
 def scenario(n, trials=1):
@@ -62,13 +68,9 @@ def rows():
             f"{aim}x",
         )
 
-    code = (
-        "import csnet, json, resource; r = csnet.run(json.loads(input()), backend='local');"
-        "print(json.dumps([r.seconds, resource.getrusage(0).ru_maxrss, r.nmse_db, r.plan.predicted_nmse_db]))"
-    )
     output = subprocess.check_output(
-        [sys.executable, "-c", code], input=json.dumps(scenario(10**6)), text=True
+        [sys.executable, "-c", MEASURE], input=json.dumps(scenario(10**6)), text=True
     )
     seconds, peak, measured, predicted = json.loads(output)
-    ours = f"{duration(seconds)}, {peak * 1024 / 1e9:.2f} GB, {measured:.2f} dB"
+    ours = f"{duration(seconds)}, {peak / 1e9:.2f} GB, {measured:.2f} dB"
     yield Row("A trial, K = 2, n = 1,000,000", ours, f"state evolution: {predicted:.2f} dB", "", "3 GB")
