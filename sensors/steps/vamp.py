@@ -23,16 +23,22 @@ class VampStep:
         self.data, self.floor, self.pace = data, floor, np.full(len(floor), damping)
         self.slowest = min(damping, SLOWEST)
         cells, count = data.cells, len(data.power)
-        everyone = np.arange(count)
         self.column_power = np.repeat(data.power, cells.sizes, axis=1)
         self.sizes = np.maximum(cells.band_sums((data.power > 0) * 1.0 * cells.sizes), 1)
         self.band = np.repeat(cells.band, cells.sizes)
         self.solvers = linear_solvers(data, self.column_power)
-        self.iterative = np.array([isinstance(solver, Iterative) for solver in self.solvers])
+        # Where the solver iterates, bands share their mean doubt: unequal ones would slow it greatly.
+        # The first stays apart. It holds the constant, to which a matrix without signs is most sensitive.
+        self.level = np.outer(
+            [isinstance(s, Iterative) for s in self.solvers], np.arange(self.sizes.shape[1]) > 0
+        )
+        level_sizes = self.level * self.sizes
+        self.level_shares = level_sizes / np.maximum(level_sizes.sum(axis=1, keepdims=True), 1)
         self.measurements = np.split(data.measurements, data.operator.starts[1:-1])
         self.noise_variance = 1e-3 * data.mean_square if data.noise is None else data.noise.copy()
 
         # What the denoiser knows beyond the pseudo-data: at first, the prior.
+        everyone = np.arange(count)
         band_power = cells.band_sums(data.power * cells.sizes) / self.sizes
         widest = self._levelled(prior.total_variances.max(axis=-1) * band_power, everyone)
         self.guess = np.zeros((count, data.operator.n))
@@ -65,14 +71,8 @@ class VampStep:
         return self.noise_variance
 
     def _levelled(self, by_band: Floats, sensors: Ints) -> Floats:
-        """Where the solver iterates, bands share their mean: unequal doubts would slow it greatly.
-
-        The first band stays apart. It holds the constant, to which a matrix without signs is most sensitive.
-        """
-        levelled = self.iterative[sensors, None] & (np.arange(by_band.shape[1]) > 0)
-        sizes = levelled * self.sizes[sensors]
-        mean = (sizes * by_band).sum(axis=1) / np.maximum(sizes.sum(axis=1), 1)
-        return np.where(levelled, mean[:, None], by_band)
+        mean = (self.level_shares[sensors] * by_band).sum(axis=1, keepdims=True)
+        return np.where(self.level[sensors], mean, by_band)
 
     def _estimate(self, active: Ints) -> None:
         data = self.data
