@@ -100,6 +100,15 @@ def test_placement_changes_nothing(changes):
     assert (three.rounds, three.bytes) == (one.rounds, one.bytes)
 
 
+def test_placement_changes_only_the_last_digits_with_lazy_matrices():
+    """Their draws follow the estimates, so coarser rounding in them would grow over many rounds."""
+    near_cliff = scenario(
+        trials=4, signal__n=20_000, sensors__noise_variance=1e-4, allocation__rates=[0.21, 0.13, 0.13, 0.13]
+    )
+    one, three = (run(near_cliff, workers) for workers in (1, 3))
+    assert three.mse == pytest.approx(one.mse, rel=1e-10, abs=0)
+
+
 def test_policies_see_the_same_signals_and_seeds_differ():
     first, second, third = run(), run(allocation__rates="equal"), run(seed=1)
     assert np.array_equal(first.signals, second.signals)

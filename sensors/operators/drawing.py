@@ -84,7 +84,7 @@ class Design:
         if self.independent and not self.lazy_rounds:
             return 4.0 * n * float(counts.sum())
         completed = [m * n for m in counts.tolist() if m * n <= STORABLE]
-        histories = sum(8.0 * (m + n) * history_length(m, n, self.lazy_rounds) for m in counts.tolist())
+        histories = sum(16.0 * (m + n) * history_length(m, n, self.lazy_rounds) for m in counts.tolist())
         return histories + 4.0 * sum(completed) + 8.0 * max(completed, default=0)
 
     def _random(self, streams: Streams, sensor: int) -> np.random.Generator:

@@ -16,7 +16,6 @@ from sensors.operators.stored import Stored
 
 STORABLE = 50_000_000  # entries: the largest matrix that is completed to a stored one when that is faster
 DRAWN = 12_000  # normal values at a time, at least
-ROUNDING = 1e-7  # of float32: a smaller new part of a vector is no new direction
 
 
 def history_length(m: int, n: int, rounds: int) -> int:
@@ -32,8 +31,9 @@ class LazyGaussian:
         self.scale, self.random = scale / math.sqrt(m), random
         length = history_length(m, self.n, rounds)
         # Memory that is never written is never claimed, so a short run pays only for its own rounds.
-        self.wide = np.empty((2, length, self.n), np.float32)  # inputs, preimages
-        self.tall = np.empty((2, length, m), np.float32)  # outputs, images
+        # In float32, the order in which groups are summed would change results in their sixth digit.
+        self.wide = np.empty((2, length, self.n))  # inputs, preimages
+        self.tall = np.empty((2, length, m))  # outputs, images
         self.inputs = self.outputs = 0
         self.drawn: Floats = np.empty(0)
         self.stored: Stored | None = None
@@ -79,7 +79,7 @@ class LazyGaussian:
             for row in range(0, self.m, 64):
                 entries[row : row + 64] = (matrix[row : row + 64] + left[row : row + 64] @ right) * self.scale
             self.stored = Stored(entries, self.starts)
-            self.wide = self.tall = np.empty((2, 0, 0), np.float32)
+            self.wide = self.tall = np.empty((2, 0, 0))
         return self.stored
 
 
@@ -120,7 +120,7 @@ def _product(vector: Floats, near: Floats, asked: int, far: Floats, answered: in
         _add(near[0, :asked], -part, vector)
         weights[:asked] += part
     new = np.sqrt(_dots(vector.reshape(1, -1), vector)[0])
-    if new > ROUNDING * length:
+    if new > 1e-13 * length:
         _add(far[0, :answered], -_dots(far[0, :answered], fresh), fresh)
         direction, image = near[0, asked], far[1, asked]
         for i in range(len(vector)):
