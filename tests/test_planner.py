@@ -186,3 +186,17 @@ def test_a_prediction_that_assumes_too_much_is_labelled(changes):
 )
 def test_plans_hold_with_correlation_noise_and_windows(changes):
     assert run(trials=200, **changes).success_rate >= 0.92
+
+
+@pytest.mark.parametrize("count", [1, 2])
+def test_noiseless_blocks_are_all_recovered_under_the_optimal_column_power(count):
+    blocks = [{"share": 0.5, "sparsity": 0.2}, {"share": 0.5, "sparsity": 0.03}]
+    base = scenario(trials=200, signal__blocks=blocks, sensors__count=count, allocation__rates="equal")
+    result = run(base)
+    assert result.success_rate >= 0.92
+    assert result.plan.budget < plan(base, allocation__column_power="minimax").budget
+
+
+def test_a_block_that_hides_below_rounding_is_not_called_exact():
+    made = plan(signal__blocks=BLOCKS, allocation__rates=[0.3, 0.3], allocation__column_power=[1, 1e-14])
+    assert made.predicted_nmse_db > -30

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy.special import fdtri, ndtr, ndtri
 
-from csnet.theory.evolution import UNLIMITED, Evolution, channel_of, evolve
+from csnet.theory.evolution import EXACT, UNLIMITED, Evolution, channel_of, evolve
 from csnet.theory.integral import TOLD, TYPICAL
 from sensors.arrays import Floats
 
@@ -20,14 +20,19 @@ if TYPE_CHECKING:
 HARDNESS = 0.8  # growth of the doubt for each deviation, times sqrt(positions in doubt); from simulations
 USABLE_ROUNDS = 0.7  # of the limit: damping and chance use up the rest
 CLIFF = 10.0  # an unlucky trial's error over a typical one's, beyond which it has fallen off
-EXACT = 1e-9  # an NMSE below this is as good as zero
 
 
 class Outlook:
     def __init__(self, problem: "Problem") -> None:
         self.problem, prior = problem, problem.prior
         self.support = problem.sparsity * problem.n
-        self.scatter = float(np.sqrt(np.diff(prior.edges) @ (prior.sparsity * (1 - prior.sparsity))))
+        # Strong blocks are found first and alone, so their own, larger relative scatter counts.
+        members, weights = np.diff(prior.edges) * prior.sparsity, np.array([problem.column_power])
+        weights = np.vstack([weights, np.ones(len(members))])
+        relative = np.sqrt(weights**2 @ (members * (1 - prior.sparsity))) / np.maximum(
+            weights @ members, 1e-300
+        )
+        self.scatter = float(self.support * relative.max())
         self.finite = problem.finite_size and problem.sparse and self.support > 0
         # The lead can miss the support and the others can be too few for it: each gets half of the risk.
         self.deviations = (

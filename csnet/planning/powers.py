@@ -7,6 +7,9 @@ from csnet.planning.problem import Problem
 from csnet.theory.minimax import contour_power, minimax_power
 from sensors.arrays import Floats
 
+# A block far weaker than the others hides below their rounding, and the rounds stop before they reach it.
+WEAKEST = 0.03  # of the strongest block's column power
+
 
 def column_rule(problem: Problem, rule: str) -> Floats:
     """Relative powers that do not depend on the rates. For `optimal`, where its search starts."""
@@ -39,7 +42,8 @@ def best_column_power(problem: Problem, rates: Floats) -> Problem:
 
         def spread(logs: Floats) -> Floats:
             full = np.zeros(len(columns))
-            full[used] = np.exp(np.clip(np.append(start[0], logs), -30, 30))
+            logs = np.append(start[0], logs)
+            full[used] = np.maximum(np.exp(logs - logs.max()), WEAKEST)
             return full
 
         simplex = start[1:] + 0.3 * np.eye(len(start), len(start) - 1, k=-1)

@@ -16,6 +16,7 @@ from sensors.steps.protocol import NOISE_FLOOR
 Channel = Callable[[Floats], Floats]  # from the pseudo-data's precision to the error, both (sensors, bands)
 
 UNLIMITED = 20_000  # rounds
+EXACT = 1e-9  # an NMSE below this is as good as zero
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +65,8 @@ def evolve(
         if fall <= tolerance or variance[0] < enough or round == rounds:
             break
         error = channel(precision)
-    mse = np.where((variance <= floor) & (noise == 0), 0.0, error @ prior.shares)
+    mse = error @ prior.shares
+    mse[(noise == 0) & (mse <= EXACT * prior.energy) & (variance <= floor)] = 0.0
     return Evolution(mse, history[: round + 1].copy(), variance)
 
 
