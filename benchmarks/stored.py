@@ -10,12 +10,13 @@ from spgl1 import spg_bpdn
 
 import csnet
 from benchmarks.timing import Row, race
-from fusion.central import in_rounds
+from fusion.decoders.base import Received
+from fusion.decoders.message_passing import Joint
 from sensors.compiled import in_threads, kernel
-from sensors.method import Method
-from sensors.operators.given import Given
-from sensors.priors import Cells
-from sensors.steps.protocol import Acquisition
+from sensors.likelihoods import Gaussian
+from sensors.measurements import Measurements
+from sensors.operators.ensemble import Ensemble
+from sensors.operators.users import taken_in
 
 K, N, M, NOISE, SPARSITY = 4, 4000, 1600, 1e-4, 0.1
 ROUNDS = 10  # the first is the look at the measurements that starts a run
@@ -80,14 +81,17 @@ def _read(words):
 
 
 def one_round(matrices, measurements, signals):
-    prior, operator = csnet.BernoulliGaussian(SPARSITY).mixture(K, N), Given.of(list(matrices)).operator
-    cells = Cells.of_bands(prior.edges)
-    data = Acquisition(operator, measurements.ravel(), cells, np.ones((K, 1)), np.full(K, NOISE))
-    words = operator.matrix.view(np.int64).ravel()
+    prior = csnet.BernoulliGaussian(SPARSITY).mixture(K, N)
+    likelihood = Gaussian(measurements.ravel(), np.arange(K + 1) * M, np.full(K, NOISE))
+    operator, ensemble = taken_in(list(matrices))[0], Ensemble("gaussian", (N,))
+    received = Received(
+        Measurements(ensemble, operator, likelihood, prior.edges, np.ones((K, 1))), prior, True
+    )
+    words = operator.entries.view(np.int64).ravel()
 
     def rounds():
-        """From the start each time, and too few to converge: a sensor at rest would skip its products."""
-        result = in_rounds(data, prior, Method(finish=False, tolerance=0, max_rounds=ROUNDS - 1))
+        """From the start each time, and too few to converge, after which a sensor would skip its products."""
+        result = Joint(finish=False, damping=0.85, tolerance=0, max_rounds=ROUNDS - 1).decode(received)
         assert result.status == "max-rounds"
 
     def products():

@@ -1,7 +1,5 @@
 """Learn a dictionary from samples."""
 
-import zipfile
-import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -13,7 +11,8 @@ from fusion.dictionaries.coding import pursue, unit_rows
 from fusion.dictionaries.loop import DEFAULT_ITERATIONS, DEFAULT_METHOD, learn, random_atoms, warm_start
 from fusion.dictionaries.patterns import Pattern
 from fusion.dictionaries.updates import METHODS
-from sensors.arrays import Floats, finite_array
+from sensors.archives import read_archive, write_archive
+from sensors.arrays import Floats, finite_array, whole
 from sensors.errors import InputError
 
 FORMAT = 1
@@ -41,28 +40,20 @@ class LearnedDictionary:
 
     def save(self, path: str | Path, overwrite: bool = False) -> None:
         """Write a NumPy .npz file, under exactly this name."""
-        try:
-            with Path(path).open("wb" if overwrite else "xb") as file:
-                np.savez_compressed(file, format=FORMAT, **vars(self))
-        except OSError as error:
-            raise InputError(f"{path}: cannot be written: {error.strerror}") from None
+        write_archive(path, overwrite, format=FORMAT, **vars(self))
 
     @classmethod
     def load(cls, path: str | Path) -> "LearnedDictionary":
-        try:
-            with Path(path).open("rb") as file, np.lib.npyio.NpzFile(file) as stored:
-                if stored["format"] != FORMAT:
-                    raise ValueError(f"its format is {stored['format']}, and this csnet reads {FORMAT}")
-                *names, method, nonzeros = (field.name for field in fields(cls))
-                dictionary, codes, errors, conditions = (finite_array(stored[name], name) for name in names)
-                if dictionary.ndim != 2 or max(dictionary.shape) > MOST_ATOMS:
-                    raise ValueError(f"its dictionary has shape {dictionary.shape}")
-                if not np.allclose(np.linalg.norm(dictionary, axis=1), 1):
-                    raise ValueError("its atoms are not rows of unit length")
-                count = whole(stored[nonzeros].item(), nonzeros, 1, min(dictionary.shape))
-                return cls(dictionary, codes, errors, conditions, str(stored[method]), count)
-        except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-            raise InputError(f"{path}: cannot be loaded as a dictionary: {error}") from None
+        """The dictionary that was saved to this file."""
+        with read_archive(path, "a dictionary", FORMAT) as stored:
+            *names, method, nonzeros = (field.name for field in fields(cls))
+            dictionary, codes, errors, conditions = (finite_array(stored[name], name) for name in names)
+            if dictionary.ndim != 2 or max(dictionary.shape) > MOST_ATOMS:
+                raise ValueError(f"its dictionary has shape {dictionary.shape}")
+            if not np.allclose(np.linalg.norm(dictionary, axis=1), 1):
+                raise ValueError("its atoms are not rows of unit length")
+            count = whole(stored[nonzeros].item(), nonzeros, 1, min(dictionary.shape))
+            return cls(dictionary, codes, errors, conditions, str(stored[method]), count)
 
 
 def learn_dictionary(
@@ -116,14 +107,6 @@ def learn_dictionary(
     return LearnedDictionary(
         coding.dictionary, codes, np.array(errors), np.array(conditions), method, nonzeros
     )
-
-
-def whole(value: object, name: str, least: int, most: float = np.inf) -> int:
-    """A user's count, checked."""
-    if isinstance(value, bool) or not isinstance(value, int | np.integer) or not least <= value <= most:
-        allowed = f"from {least} to {most}" if most < np.inf else f"of at least {least}"
-        raise InputError(f"{name}: expected a whole number {allowed}, got {value!r}")
-    return int(value)
 
 
 def _scaled(samples: ArrayLike) -> tuple[Floats, float]:

@@ -1,35 +1,42 @@
-"""`plan` and `run`."""
+"""`plan`, `fit` and `run`."""
 
-from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
+from csnet.fitting.steps import planned, prepared
+from csnet.model.memory import available_memory, check_memory
+from csnet.model.model import Model
+from csnet.output.presentable import Plan, Result
 from csnet.output.saving import claim_for
-from csnet.planning.plans import Plan
-from csnet.runtime.backend import Backend
-from csnet.runtime.memory import available_memory, check_memory
 from csnet.runtime.sessions import backend_named, on_this_machine
 from csnet.scenario.schema import Scenario, ScenarioLike
-from csnet.simulation.concluding import conclude
-from csnet.simulation.orders import Orders
-from csnet.simulation.planning import make_plan, provisional_plan
-from csnet.simulation.results import Result
-from csnet.simulation.setup import Setup
-from csnet.simulation.trials import Trial, run_trial
-from sensors.errors import WorkerLost
-from sensors.sources.recording import listed
-
-Progress = Callable[[float, float], object]  # is called with the work done, and all the work
-
-ATTEMPTS = 3  # at a trial whose actors die
+from csnet.simulation.backend import Backend
+from csnet.simulation.results import Progress, simulate
 
 
 def plan(scenario: ScenarioLike, *, backend: str = "local", address: str | None = None) -> Plan:
-    """The allocation and its prediction, with no simulation."""
-    scenario = Scenario.load(scenario)
-    with scenario.blamed():
-        setup = Setup.of(scenario)
-    with backend_named(backend, address) as place, scenario.blamed():
-        return make_plan(place, setup)
+    """Allocate rates and power, and predict the error, with no simulation.
+
+    Args:
+        scenario: a TOML file, a bundled name, a data file, a dictionary or a `Scenario`.
+        backend, address: where the planner runs, as in `run`.
+    """
+    simulation = prepared(Scenario.load(scenario))
+    with backend_named(backend, address) as place:
+        return Plan.of(planned(place, simulation).model.plan)
+
+
+def fit(scenario: ScenarioLike) -> Model:
+    """Learn a scenario's statistics and plan it, for use on new signals.
+
+    Args:
+        scenario: as for `run`. All of a recording serves for learning, unless `signal.train` says less.
+
+    Returns:
+        The model, which encodes signals to packets and decodes them.
+    """
+    model = planned(Backend(), prepared(Scenario.load(scenario), simulated=False)).model
+    return replace(model, plan=Plan.of(model.plan)).sealed()
 
 
 def run(
@@ -43,55 +50,27 @@ def run(
     keep_signals: bool = False,
     progress: Progress | None = None,
 ) -> Result:
-    """Plan, and simulate the trials.
+    """Plan a network, and simulate its trials.
 
-    Ray is started privately unless it is running or an `address` is given; `backend="local"` needs none.
-    `workers` is the number of sensor actors. `keep_signals` keeps every sensor's, however many they are.
+    Args:
+        scenario: a TOML file, a bundled name, a data file, a dictionary or a `Scenario`.
+        backend: "ray", which is started privately unless it is running, or "local" for this process.
+        address: of a Ray cluster to join.
+        workers: the number of sensor actors. Default: one for each CPU.
+        out: a folder for the report and the numbers.
+        overwrite: replace earlier results in it.
+        keep_signals: keep every sensor's, however many they are.
+        progress: is called with the windows done, and their number.
     """
     scenario = Scenario.load(scenario)
     claim_for(scenario, out, overwrite)
-    with scenario.blamed():
-        setup = Setup.of(scenario)
-        if on_this_machine(backend, address):
-            check_memory(
-                Orders(setup, provisional_plan(setup), 1, keep_signals).bytes_needed(), [available_memory()]
-            )
+    simulation = replace(prepared(scenario), keep_signals=keep_signals)
+    if on_this_machine(backend, address):
+        with scenario.blamed():
+            check_memory(simulation.bytes_needed(), [available_memory()])
     with backend_named(backend, address, workers) as place, scenario.blamed():
-        orders = Orders(setup, make_plan(place, setup), workers or place.capacity(), keep_signals)
-        result = simulate(place, orders, progress)
+        simulation = planned(place, replace(simulation, workers=workers or place.capacity()))
+        result = Result.of(simulate(place, simulation, progress))
     if out is not None:
         result.save(out, overwrite)
     return result
-
-
-def simulate(backend: Backend, orders: Orders, progress: Progress | None = None) -> Result:
-    """All trials. One whose actors die starts again from its seed; if that keeps happening, the run ends."""
-    setup, count = orders.setup, orders.setup.scenario.trials or 1
-    check_memory(orders.bytes_needed(), backend.memory())
-    trials: list[Trial] = []
-    notes, losses = [], 0
-
-    def on_window(done: int) -> None:
-        if progress:
-            progress(len(trials) * setup.signals.windows + done, count * setup.signals.windows)
-
-    while len(trials) < count:
-        try:
-            trials.append(run_trial(backend, orders, len(trials), on_window))
-            losses = 0
-        except WorkerLost as lost:
-            names = [orders.plan.names[k] for group in lost.groups for k in orders.groups[group]]
-            who = (
-                f"the actor of sensor{'s' * (len(names) > 1)} {listed(names)}"
-                if names
-                else "the fusion or planner actor"
-            )
-            if (losses := losses + 1) < ATTEMPTS:
-                notes.append(f"Trial {len(trials) + 1} lost {who}, and was rerun from its seed.")
-                continue
-            message = f"Trial {len(trials) + 1} failed {ATTEMPTS} times, last by losing {who}: {lost}"
-            if not trials:
-                raise WorkerLost(message) from None
-            notes.append(f"{message} The {len(trials)} trials before it are kept.")
-            break
-    return conclude(setup, orders.plan, trials, notes)

@@ -7,12 +7,13 @@ from itertools import islice
 import numpy as np
 from numpy.typing import ArrayLike
 
-from csnet.learning import whole
 from fusion.separation.scores import SeparationScore, score
 from fusion.separation.sparse import denoise, detail, refine
 from fusion.separation.start import estimate_noise, independent_mixing
-from sensors.arrays import Floats, finite_array
+from sensors.arrays import Floats, finite_array, whole
 from sensors.errors import InputError
+
+__all__ = ["Separation", "SeparationScore", "score_separation", "separate"]
 
 METHODS = ("sparse", "fastica", "denoised-fastica")
 FEWEST_SAMPLES, MOST_SAMPLES, MOST_MIXTURES = 16, 2**23, 4096

@@ -1,6 +1,9 @@
 """Prints docs/scenario.md from the schema: `make docs`."""
 
+import ast
+import inspect
 import json
+from itertools import pairwise
 
 from pydantic import BaseModel
 
@@ -23,12 +26,20 @@ The first six keys of `[sensors]`, `link.loss`, `link.delay` and `energy.battery
 list with one for each sensor."""
 
 
+def meanings(section):
+    """The docstring under each key."""
+    classes = [kind for kind in section.__mro__ if kind.__module__.startswith("csnet")]
+    nodes = [node for kind in classes for node in ast.parse(inspect.getsource(kind)).body[0].body]
+    pairs = [pair for pair in pairwise(nodes) if tuple(map(type, pair)) == (ast.AnnAssign, ast.Expr)]
+    return {key.target.id: " ".join(text.value.value.split()) for key, text in pairs}
+
+
 def table(title, section):
     lines = [f"\n\n## {title}\n\n| Key | Default | Meaning |\n|---|---|---|"]
     for name, field in section.model_fields.items():
         if not isinstance(field.default, BaseModel):
             default = "" if field.default is None else f"`{json.dumps(field.default)}`"
-            lines.append(f"| `{name}` | {default} | {field.description} |")
+            lines.append(f"| `{name}` | {default} | {meanings(section)[name]} |")
     return "\n".join(lines)
 
 

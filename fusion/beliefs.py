@@ -1,49 +1,58 @@
 """From the sum of all evidence to the belief that goes back to the sensors."""
 
-from typing import Protocol
-
 import numpy as np
 
 from sensors.arrays import Floats
-from sensors.denoisers.pooling import pool
-from sensors.priors import Cells
+from sensors.denoisers.thresholds import kept_share
+from sensors.messages import Belief, Evidence
+from sensors.priors.groups import VarianceGroups
+from sensors.priors.posterior import pool
 
 
-class Combiner(Protocol):
-    def combine(self, values: Floats, gains: Floats) -> tuple[Floats, Floats]: ...
+class Combiner:
+    """As it is, for sensors that decode alone: it hands back their empty evidence."""
 
-    def knowledge(self) -> tuple[Floats | None, Floats | None]:
-        """The prior's weights and the belief in the support, where there are any."""
+    weights: Floats | None = None  # the prior's, as fusion has learned them
+    support: Floats | None = None  # (n,): the last belief that each position is non-zero
+
+    def __init__(self, groups: VarianceGroups) -> None:
+        self.groups = groups
+
+    def combine(self, evidence: Evidence) -> Belief:
+        return Belief(*evidence[:3])
 
 
-class Posterior:
-    """Bayes' rule. Of the prior, fusion needs only the components' weights, which it can `learn` by EM."""
+class Pooling(Combiner):
+    """Bayes' rule. Of the prior, fusion needs only the components' weights, which it can `learn` by EM.
 
-    def __init__(self, weights: Floats, cells: Cells, learn: bool = False) -> None:
-        self.weights, self.cells, self.learn = weights, cells, learn
-        self.probabilities = np.zeros((weights.shape[1], cells.edges[-1]))
+    `log_odds` (n,) is what it knows of each position beforehand, beyond those weights.
+    """
 
-    def combine(self, values: Floats, gains: Floats) -> tuple[Floats, Floats]:
-        values, gains = pool(values, gains, self.weights, self.cells)
-        self.probabilities = values[:, 0]
+    weights: Floats
+
+    def __init__(self, weights: Floats, learn: bool, log_odds: Floats | None, groups: VarianceGroups) -> None:
+        self.weights, self.learn, self.log_odds, self.groups = weights, learn, log_odds, groups
+
+    def combine(self, evidence: Evidence) -> Belief:
+        if self.log_odds is not None:
+            evidence = evidence._replace(log_ratios=evidence.log_ratios + self.log_odds)
+        belief = pool(evidence, self.weights, self.groups)
+        self.support = belief.probabilities.sum(axis=0)
         if self.learn:
-            starts = self.cells.band_edges
-            members = np.add.reduceat(self.probabilities, starts[:-1], axis=1).T
+            starts = self.groups.band_edges
+            members = np.add.reduceat(belief.probabilities, starts[:-1], axis=1).T
             # Half a position's weight stays on the old values: a weight of exactly 0 or 1 could never change.
             self.weights = np.ascontiguousarray(
                 (members + 0.5 * self.weights) / (np.diff(starts)[:, None] + 0.5)
             )
-        return values, gains
-
-    def knowledge(self) -> tuple[Floats, Floats]:
-        return self.weights, self.probabilities.sum(axis=0)
+        return belief
 
 
-class Relay:
-    """For thresholding, whose belief is the summed evidence itself, and for sensors that decode alone."""
+class Shrinkage(Combiner):
+    """Group soft thresholding, by `thresholds` (one a band) noise deviations."""
 
-    def combine(self, values: Floats, gains: Floats) -> tuple[Floats, Floats]:
-        return values, gains
+    def __init__(self, thresholds: Floats, groups: VarianceGroups) -> None:
+        self.threshold = np.repeat(thresholds[groups.band], groups.sizes)
 
-    def knowledge(self) -> tuple[None, None]:
-        return None, None
+    def combine(self, evidence: Evidence) -> Belief:
+        return Belief(kept_share(self.threshold, evidence.log_ratios), *evidence[1:3])

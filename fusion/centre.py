@@ -1,50 +1,39 @@
 """The fusion centre's loop: the only one, whatever carries the messages."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Literal, get_args
+from functools import reduce
+from operator import add
 
 from fusion.beliefs import Combiner
+from fusion.reconstruction import Ending
 from fusion.schedules import Schedule
-from sensors.arrays import Floats
 from sensors.messages import Belief, Evidence
+from sensors.method import Method
+from sensors.priors.groups import VarianceGroups
 
-Status = Literal["converged", "max-rounds", "diverged", "degraded"]
 Exchange = Callable[[Belief | None], Sequence[Evidence]]  # gives the latest evidence of every group
 
 
 @dataclass(frozen=True, eq=False)
-class Ending:
-    status: Status
-    rounds: int
-    weights: Floats | None = None  # the prior's, as fusion has learned them
-    support: Floats | None = None  # (n,): the last belief that each position is non-zero
+class Rounds:
+    """Both halves of a message-passing algorithm, with every setting chosen."""
 
+    method: Method  # the sensors' half
+    combiner: Callable[[VarianceGroups], Combiner]
+    schedule: type[Schedule]
+    limit: int
 
-def worst(statuses: Iterable[Status]) -> Status:
-    return max(statuses, key=get_args(Status).index)
-
-
-def fuse(exchange: Exchange, combiner: Combiner, schedule: Schedule, max_rounds: int) -> Ending:
-    """Exchange beliefs for evidence until every sensor is at rest."""
-    evidence = _total(exchange(None))
-    for round in range(1, max_rounds + 1):
-        values, gains = combiner.combine(evidence.values, evidence.gains)
-        evidence = _total(exchange(Belief(round, values, gains, schedule.solo(evidence.lead_noise))))
-        if not evidence.moving:
-            return Ending("converged", round, *combiner.knowledge())
-    return Ending("max-rounds", max_rounds, *combiner.knowledge())
+    def fuse(self, exchange: Exchange, groups: VarianceGroups) -> Ending:
+        """Exchange beliefs for evidence until every sensor has converged."""
+        combiner, schedule, evidence = self.combiner(groups), self.schedule(), _total(exchange(None))
+        for round in range(1, self.limit + 1):
+            belief = Belief(*combiner.combine(evidence)[:3], round, schedule.solo(evidence.lead_noise))
+            evidence = _total(exchange(belief))
+            if not evidence.unconverged:
+                return Ending("converged", round, combiner.weights, combiner.support)
+        return Ending("max-rounds", self.limit, combiner.weights, combiner.support)
 
 
 def _total(groups: Sequence[Evidence]) -> Evidence:
-    total = groups[0]
-    for group in groups[1:]:
-        total = Evidence(
-            max(total.round, group.round),
-            total.values + group.values,
-            total.gains + group.gains,
-            total.updates + group.updates,
-            total.moving + group.moving,
-            total.lead_noise + group.lead_noise,
-        )
-    return total
+    return reduce(lambda total, group: Evidence._make(map(add, total, group)), groups)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import softmax
 
 from sensors.arrays import Floats, Ints
-from sensors.priors import GaussianMixture
+from sensors.priors.mixture import GaussianMixture
 
 COMPONENTS = 3
 MAX_RANK = 4

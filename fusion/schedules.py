@@ -1,24 +1,19 @@
 """Which sensors update in a round: all of them, or the lead alone."""
 
 import math
-from typing import Protocol
 
 PROGRESS = 0.02  # the least relative fall of the lead's noise that earns it another round alone
 GRACE = 4  # rounds alone that the lead always gets: the others' news takes that long to show in its noise
 
 
-class Schedule(Protocol):
-    def solo(self, lead_noise: float) -> bool: ...
-
-
-class TypeOne:
-    """All sensors update in every round."""
+class Schedule:
+    """As it is, Type I: all sensors update in every round."""
 
     def solo(self, lead_noise: float) -> bool:
         return False
 
 
-class TypeTwo:
+class TypeTwo(Schedule):
     """The lead updates alone for as long as it makes progress alone."""
 
     def __init__(self) -> None:
@@ -31,8 +26,8 @@ class TypeTwo:
         return self.alone > 0
 
 
-class LeadFirst:
-    """The lead decodes alone until it is at rest; only then do the others start."""
+class LeadFirst(Schedule):
+    """The lead decodes alone until it has converged; only then do the others start."""
 
     def __init__(self) -> None:
         self.alone = True
@@ -42,4 +37,4 @@ class LeadFirst:
         return self.alone
 
 
-SCHEDULES: dict[str, type[Schedule]] = {"type1": TypeOne, "type2": TypeTwo, "sequential": LeadFirst}
+SCHEDULES: dict[str, type[Schedule]] = {"type1": Schedule, "type2": TypeTwo}

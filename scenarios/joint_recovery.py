@@ -1,6 +1,7 @@
 """Figures 5.8 to 5.10 of the thesis: simulated recovery without noise. Success is -40 dB in every sensor."""
 
 import itertools
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -89,7 +90,7 @@ def joint_or_sequential(script: Script) -> None:
                 {"support_size": size, "sensors": count, "mean_measurements": n * np.mean(rates, axis=1)}
             )
             for decoder, line in (("joint", "o-"), ("sequential", "--")):
-                over = {"fusion.decoder": [decoder], "allocation.rates": rates}
+                over: dict[str, list[Any]] = {"fusion.decoder": [decoder], "allocation.rates": rates}
                 table[decoder] = csnet.sweep(scenario, over, backend=script.backend).table["success_rate"]
                 axes.plot(
                     table["mean_measurements"],
@@ -112,7 +113,7 @@ def schedules(script: Script) -> None:
         scenario = csnet.Scenario(
             trials=script.pick(10, 1), allocation={"rates": [0.26] + [0.13] * (count - 1)}
         )
-        over = {"fusion.finish": [False, True], "fusion.schedule": ["type1", "type2"]}
+        over: dict[str, list[Any]] = {"fusion.finish": [False, True], "fusion.schedule": ["type1", "type2"]}
         table = csnet.sweep(scenario, over, backend=script.backend).table.assign(sensors=count)
         tables.append(table[["sensors", *over, "success_rate", "sensor_updates", "seconds"]])
     table = pd.concat(tables)

@@ -34,7 +34,7 @@ def errors(script: Script, scenario: csnet.Scenario, all_rates: Sequence[list[fl
     rows = []
     for rates in all_rates:
         result = csnet.run(scenario.updated({"allocation.rates": rates}), backend=script.backend)
-        columns = {"rate": rates, "fmse": result.plan.predicted_mse, "emse": result.mse}
+        columns = {"rate": np.array(rates), "fmse": result.plan.predicted_mse, "emse": result.mse}
         rows.append(
             {f"{name}{k + 1}": values[k] for name, values in columns.items() for k in range(len(rates))}
         )

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 import csnet
 from scenarios.script import Script, launch, panels
 
-Picture = NDArray[np.float64]  # (sensors, height, width)
+Picture = NDArray[np.floating]  # (sensors, height, width)
 
 TEXT = """Every sensor takes a few
 random measurements of
@@ -23,8 +23,10 @@ then each one solves for
 its own amplitudes."""
 
 
-def show(axes: Axes, picture: Picture, title: str, white: float = 1.0) -> None:
-    axes.imshow(np.moveaxis(np.clip(picture / white, 0, 1), 0, -1).squeeze(), cmap="gray", vmin=0, vmax=1)
+def show(axes: Axes, picture: Picture, title: str, white: float | None = None) -> None:
+    axes.imshow(
+        np.moveaxis(np.clip(picture / (white or 1), 0, 1), 0, -1).squeeze(), cmap="gray", vmin=0, vmax=1
+    )
     axes.set_title(title, size=10)
     axes.set_axis_off()
 

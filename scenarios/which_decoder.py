@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 import csnet
 from scenarios.script import Script, launch
@@ -47,7 +48,8 @@ class Trials:
         prior = csnet.BernoulliGaussian(SPARSITY)
         started = time.perf_counter()
         if decoder == "oracle":  # `reconstruct` is never told the support
-            chosen, estimates = matrices[:, :, support], np.zeros(signals.shape)
+            chosen = matrices[:, :, support]
+            estimates: NDArray[np.floating] = np.zeros(signals.shape)
             gram = chosen.mT @ chosen + NOISE * np.eye(support.sum())
             estimates[:, support] = np.linalg.solve(gram, chosen.mT @ y[..., None])[..., 0]
         else:

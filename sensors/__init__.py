@@ -1,1 +1,1 @@
-"""What one sensor is: its signal, its operator, its half of a round and its link."""
+"""What one node is: its prior, its matrix, its encoder, its half of a round and its link."""

@@ -35,6 +35,35 @@ def finite_array(values: ArrayLike, name: str, dimensions: int | None = None) ->
     return array
 
 
+def shaped(values: Any, shape: tuple[int, ...], name: str) -> Floats:
+    """What a user's function has returned, as `finite_array` gives it."""
+    array = finite_array(values, name)
+    if array.shape != shape:
+        raise InputError(f"{name}: should have shape {shape}, not {array.shape}")
+    return array
+
+
 def edges_of(sizes: ArrayLike) -> Ints:
     """Where consecutive runs of these sizes begin, and where the last one ends."""
     return np.concatenate([[0], np.cumsum(sizes)]).astype(np.int64)
+
+
+def with_rows(array: Floats, index: Ints, rows: Floats) -> Floats:
+    """`array` with these rows, in rising order, replaced. It is used up, so that nothing is copied."""
+    if len(index) == len(array):
+        return rows
+    array[index] = rows
+    return array
+
+
+def row_squares(rows: Floats) -> Floats:
+    squares: Floats = np.einsum("ij,ij->i", rows, rows)
+    return squares
+
+
+def whole(value: object, name: str, least: int, most: float = np.inf) -> int:
+    """A user's count, checked."""
+    if isinstance(value, bool) or not isinstance(value, int | np.integer) or not least <= value <= most:
+        allowed = f"from {least} to {most}" if most < np.inf else f"of at least {least}"
+        raise InputError(f"{name}: expected a whole number {allowed}, got {value!r}")
+    return int(value)

@@ -1,8 +1,9 @@
 """Bases in which real signals are compressible, with their coefficients ordered by band."""
 
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 import pywt
@@ -12,9 +13,11 @@ from sensors.arrays import Floats, Ints, edges_of
 from sensors.errors import InputError
 
 COARSEST = 8  # samples along the shortest side of a wavelet's coarsest band
+MOST_LEVELS = 5
 
 
 class Basis(Protocol):
+    name: str
     edges: Ints  # where the bands begin
     orthonormal: bool
 
@@ -40,6 +43,8 @@ class Orthonormal(ABC):
 
 class Cosines(Orthonormal):
     """The orthonormal DCT. The constant is a band of its own, and the others are half-octaves."""
+
+    name = "dct"
 
     def __init__(self, shape: Sequence[int]) -> None:
         self.shape, self.axes = tuple(shape), tuple(range(1, len(shape) + 1))
@@ -67,36 +72,30 @@ class Wavelets(Orthonormal):
         if name not in pywt.wavelist(kind="discrete") or not pywt.Wavelet(name).orthogonal:
             raise InputError(f"signal.basis: {name!r} is not 'dct' or an orthogonal wavelet such as 'db4'")
         self.name, self.axes = name, tuple(range(1, len(shape) + 1))
-        self.levels = min(wavelet_levels(shape), *((side & -side).bit_length() - 1 for side in shape))
+        halvings = ((side & -side).bit_length() - 1 for side in shape)
+        self.levels = min((min(shape) // COARSEST).bit_length() - 1, MOST_LEVELS, *halvings)
         if self.levels < 1:
             raise InputError(f"signal.basis: a wavelet needs an even length of 16 or more, not {min(shape)}")
-        self.keys = sorted(pywt.dwtn(np.zeros((2,) * len(shape)), "haar"))  # the approximation comes first
-        self.shapes = [part.shape[1:] for part in self._parts(np.zeros((1, *shape)))]
-        self.edges = edges_of([np.prod(part) for part in self.shapes])
+        self.keys = sorted(self._decomposed(np.zeros((1, *shape)))[1])
+        self.shapes = [band.shape[1:] for band in self._bands(np.zeros((1, *shape)))]
+        self.edges = edges_of([np.prod(band) for band in self.shapes])
 
-    def _parts(self, samples: Floats) -> list[Floats]:
-        details: list[Floats] = []
-        for _ in range(self.levels):
-            level = pywt.dwtn(samples, self.name, "periodization", self.axes)
-            samples, *finer = (level[key] for key in self.keys)
-            details = finer + details
-        return [samples, *details]
+    def _decomposed(self, samples: Floats) -> Any:
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # long filters may wrap around
+            return pywt.wavedecn(samples, self.name, "periodization", self.levels, self.axes)
+
+    def _bands(self, samples: Floats) -> list[Floats]:
+        coarsest, *levels = self._decomposed(samples)
+        return [coarsest, *(level[key] for level in levels for key in self.keys)]
 
     def analyse(self, samples: Floats) -> Floats:
-        return np.concatenate([part.reshape(len(samples), -1) for part in self._parts(samples)], axis=1)
+        return np.concatenate([band.reshape(len(samples), -1) for band in self._bands(samples)], axis=1)
 
     def synthesise(self, coefficients: Floats) -> Floats:
-        bands = np.split(coefficients, self.edges[1:-1], axis=1)
-        samples, *details = (band.reshape(-1, *shape) for band, shape in zip(bands, self.shapes, strict=True))
-        count = len(self.keys) - 1
-        for first in range(0, len(details), count):
-            level = dict(zip(self.keys, [samples, *details[first : first + count]], strict=True))
-            samples = pywt.idwtn(level, self.name, "periodization", self.axes)
-        return samples
-
-
-def wavelet_levels(shape: Sequence[int]) -> int:
-    return min(max((min(shape) // COARSEST).bit_length() - 1, 0), 5)
+        parts = zip(np.split(coefficients, self.edges[1:-1], axis=1), self.shapes, strict=True)
+        bands = (band.reshape(-1, *shape) for band, shape in parts)
+        levels = [next(bands), *({key: next(bands) for key in self.keys} for _ in range(self.levels))]
+        return np.asarray(pywt.waverecn(levels, self.name, "periodization", self.axes))
 
 
 def named_basis(name: str, shape: Sequence[int]) -> Basis:

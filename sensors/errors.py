@@ -1,13 +1,17 @@
-"""The errors that users are told of in one line."""
+"""The error that users are told of in one line."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 
 class InputError(ValueError):
     """Input that cannot be used. The message is one line and names the cause."""
 
 
-class WorkerLost(RuntimeError):
-    """A process died. What it held is gone, so its trial must start again."""
-
-    def __init__(self, message: str, groups: tuple[int, ...] = ()) -> None:
-        super().__init__(message)
-        self.groups = groups  # of sensors, where it is known which
+@contextmanager
+def blaming(origin: object) -> Iterator[None]:
+    """Put a file or a key before any complaint about input, unless it stands there already."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{origin}: {str(error).removeprefix(f'{origin}: ')}") from None

@@ -1,16 +1,15 @@
-"""The messages of the network, and their one encoding: msgpack, with arrays as raw bytes."""
+"""The messages of a round, and their one encoding: msgpack, with arrays as raw bytes."""
 
 import math
-from dataclasses import dataclass, fields
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import msgpack
 import numpy as np
 
 from sensors.arrays import Floats
-from sensors.links.quantising import Quantised
+from sensors.quantising import Quantised
 
-VERSION = 1
+VERSION = 2
 MAX_BYTES = 2**31 - 1
 
 
@@ -18,50 +17,45 @@ class MessageError(ValueError):
     """Bytes that are not a whole message of this version."""
 
 
-@dataclass(frozen=True, eq=False)
-class Evidence:
+class Evidence(NamedTuple):
     """Sensors to fusion. The evidence of several sensors is the sum of theirs."""
 
-    round: int
-    values: Floats  # (components, 1 + rank, n): log likelihood ratios, then the pull on each shared factor
-    gains: Floats  # (cells, components, rank, rank): the precision that the sensors add to the factors
-    updates: int = 0  # sensors that updated in this round
-    moving: int = 0  # sensors whose estimate has not come to rest
+    log_ratios: Floats  # (components, n): each component's log likelihood ratio against zero
+    information: Floats  # (components, rank, n): the information vector of the shared factors
+    precision: Floats  # (groups, components, rank, rank): what the sensors add to the factors' precision
+    unconverged: int = 0  # sensors that fusion should wait for
     lead_noise: float = 0.0  # the variance of the lead's pseudo-data; zero when it has no more to gain alone
 
 
-@dataclass(frozen=True, eq=False)
-class Belief:
+class Belief(NamedTuple):
     """Fusion to sensors."""
 
-    round: int
-    values: Floats  # (components, 1 + rank, n): each component's probability, then the factors' means
-    gains: Floats  # (cells, components, rank, rank): the factors' covariance
+    probabilities: Floats  # (components, n)
+    factor_means: Floats  # (components, rank, n)
+    factor_covariance: Floats  # (groups, components, rank, rank)
+    round: int = 0
     solo: bool = False  # only the lead is to update
 
 
-@dataclass(frozen=True, eq=False)
-class Upload:
-    """A sensor's measurements or samples, sent once."""
-
-    values: Floats
+Message = TypeVar("Message", Evidence, Belief)
+# A message begins with three arrays. The first two have an entry for each position, and can be quantised.
 
 
-Message = TypeVar("Message", Evidence, Belief, Upload)
+def quantised(message: Message, bits: int | None) -> Message:
+    """As it arrives. The arrays may have a first axis of senders."""
+    if not bits:
+        return message
+    parts: list[Any] = list(message)
+    parts[:2] = (Quantised.of(part, bits, isinstance(message, Evidence)).values() for part in parts[:2])
+    return type(message)._make(parts)
 
 
-def encode(message: Evidence | Belief | Upload, bits: int | None = None) -> bytes:
-    """The message as bytes, with its `values` quantised if `bits` is given."""
-    parts = []
-    for field in fields(message):
-        value = getattr(message, field.name)
-        if field.name == "values" and bits:
-            codes = Quantised.of(value, bits, companded=isinstance(message, Evidence))
-            value = [value.shape, codes.packed(), bits, _raw(codes.low), _raw(codes.step)]
-        elif isinstance(value, np.ndarray):
-            value = [value.shape, _raw(value)]
-        parts.append(value)
-    data: bytes = msgpack.packb([VERSION, type(message).__name__[0], *parts])
+def encode(message: Evidence | Belief, bits: int | None = None) -> bytes:
+    parts: list[Any] = [[part.shape, _raw(part)] for part in message[:3]]
+    for place, part in enumerate(message[:2] if bits else ()):
+        codes = Quantised.of(part, bits or 0, companded=isinstance(message, Evidence))
+        parts[place] = [part.shape, codes.packed(), bits, _raw(codes.low), _raw(codes.step)]
+    data: bytes = msgpack.packb([VERSION, type(message).__name__[0], *parts, *message[3:]])
     return data
 
 
@@ -75,9 +69,9 @@ def decode(data: bytes, kind: type[Message], max_bytes: int = MAX_BYTES) -> Mess
             raise ValueError(f"its version is {version!r}, not {VERSION}")
         if letter != kind.__name__[0]:
             raise ValueError("it is of another kind")
-        return kind(
-            *(_field(part, field.type, kind) for field, part in zip(fields(kind), parts, strict=True))
-        )
+        if list(map(type, parts[3:])) != list(map(type, kind._field_defaults.values())):
+            raise TypeError("its fields are of other types")
+        return kind._make([*(_array(part, kind is Evidence) for part in parts[:3]), *parts[3:]])
     except (ValueError, TypeError, OverflowError, msgpack.UnpackException) as error:
         raise MessageError(f"not a valid {kind.__name__.lower()} message: {error}") from None
 
@@ -86,11 +80,7 @@ def _raw(array: Floats) -> memoryview:
     return np.ascontiguousarray(array, dtype="<f8").reshape(-1).view(np.uint8).data
 
 
-def _field(part: Any, expected: Any, kind: type) -> Any:
-    if expected in (int, float, bool):
-        if type(part) is not expected:
-            raise TypeError(f"expected {expected.__name__}, got {type(part).__name__}")
-        return part
+def _array(part: Any, companded: bool) -> Floats:
     shape, data, *quantisation = part
     if min(shape) < 0 or math.prod(shape) > 8 * len(data):
         raise ValueError(f"{len(data)} bytes cannot hold an array of shape {shape}")
@@ -98,4 +88,4 @@ def _field(part: Any, expected: Any, kind: type) -> Any:
         return np.frombuffer(data, "<f8").reshape(shape)
     bits, low, step = quantisation
     low, step = (np.frombuffer(raw, "<f8").reshape(*shape[:-1], 1) for raw in (low, step))
-    return Quantised.unpacked(data, shape, bits, low, step, companded=kind is Evidence).values()
+    return Quantised.unpacked(data, shape, bits, low, step, companded).values()

@@ -42,6 +42,9 @@ def process_of(actor):
         {"allocation__rates": "adaptive", "signal__windows": 3},
         {"fusion__schedule": "type2"},
         {"fusion__decoder": "omp"},
+        {"link__mode": "upload", "link__bits": 8, "link__loss": 0.2},
+        {"fusion__decoder": "test_own_methods:our_omp"},
+        {"fusion__denoiser": lambda pseudo, variance: pseudo * (pseudo**2 > 6 * variance[:, None])},
     ],
 )
 def test_ray_agrees_with_one_process(backend, changes):
@@ -69,6 +72,17 @@ def test_policies_from_anywhere_reach_the_workers(backend, tmp_path, monkeypatch
     assert csnet.run(scenario(BASE, allocation__rates=policies[0])).plan.rates.tolist() == [0.3, 0.2, 0.2]
     remote, local = (csnet.compare(BASE, policies, backend=name).trials["mse"] for name in ("ray", "local"))
     assert remote.tolist() == pytest.approx(local.tolist(), rel=1e-6)
+
+
+def test_own_methods_are_compared_on_the_workers_and_their_mistakes_named(backend):
+    decoders = ["joint", "test_own_methods:our_omp"]
+    remote, local = (
+        csnet.compare(BASE, None, decoders, ["test_own_methods:soft"], backend=name).trials["mse"].tolist()
+        for name in ("ray", "local")
+    )
+    assert remote == pytest.approx(local, rel=1e-6)
+    with pytest.raises(csnet.InputError, match=r"^scenario: the decoder's answer: should have shape .*\)$"):
+        csnet.run(scenario(BASE, fusion__decoder=lambda data: np.zeros(3)))
 
 
 def test_a_policy_that_cannot_travel_is_named(backend):

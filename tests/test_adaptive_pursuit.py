@@ -5,12 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import nnls
-from test_decoders import draw, nmse_db, unused
+from test_decoders import decode, draw, nmse_db
 
-from fusion.decoders.registry import decode
 from fusion.decoders.stepwise import Search
 from fusion.decoders.systems import System
-from fusion.decoders.task import Options
 from scenarios.poster_table import PUBLISHED, trials
 
 
@@ -75,8 +73,8 @@ def test_every_step_against_brute_force(seed, nonnegative):
 
 def test_sigma_gives_the_published_cost():
     task, _ = draw(noise=1e-3, sigma=0.018, ridge=2e-4, probabilities=0.47)
-    task = replace(task, statistics=unused)
-    direct = replace(task, options=Options(penalty=8.296e-4, ridge=2e-4))
+    task = replace(task, prior=None)
+    direct = replace(task, options={"penalty": 8.296e-4, "ridge": 2e-4})
     np.testing.assert_allclose(
         decode("adaptive-pursuit", task).signals, decode("adaptive-pursuit", direct).signals, atol=1e-9
     )
@@ -92,10 +90,8 @@ def test_probabilities_of_zero_and_one_are_obeyed():
 
 
 def test_the_belief_lets_a_sensor_do_with_fewer_measurements():
-    task, signals = draw(counts=(70, 70, 70), noise=1e-4)
-    informed = replace(
-        task, belief=lambda: np.where(signals[0] != 0, 0.9, 0.01), options=Options(probabilities="belief")
-    )
+    task, signals = draw(counts=[70] * 8, noise=1e-4)
+    informed = replace(task, options={"probabilities": "belief"})
     assert nmse_db(decode("adaptive-pursuit", informed).signals, signals) < -25
     assert nmse_db(decode("adaptive-pursuit", task).signals, signals) > -10
 

@@ -1,24 +1,50 @@
 """What every decoder must do, on ordinary and on hard inputs."""
 
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from unittest.mock import patch
 
 import numpy as np
 import pytest
 from sklearn.linear_model import orthogonal_mp
 
 import csnet
-from fusion.decoders.names import OPTIONS
-from fusion.decoders.registry import decode
-from fusion.decoders.task import Options, Statistics, Task
+from csnet import BernoulliGaussian, InputError
+from fusion.decoders.base import Received
+from fusion.decoders.table import DECODERS
 from fusion.fitting import fit_prior
-from sensors.errors import InputError
-from sensors.priors import BernoulliGaussian
+from sensors.likelihoods import Gaussian
+from sensors.measurements import UsersMeasurements
 
-every_decoder = pytest.mark.parametrize("name", OPTIONS)
+AT_ONCE = [name for name, kind in DECODERS.items() if kind.needs_upload]
+every_decoder = pytest.mark.parametrize("name", AT_ONCE)
 
 
-def unused():
-    raise AssertionError("the decoder had no need of this")
+@dataclass(frozen=True)
+class Case:
+    matrices: list
+    measurements: list
+    prior: object  # None: the decoder must do without statistics
+    noise: float
+    support: object
+    options: dict = field(default_factory=dict)
+
+
+def decode(name, case):
+    options = {key: value for key, value in case.options.items() if value is not None}
+    decoder = csnet.Scenario(fusion={"decoder": name, "options": options}).fusion.made()
+    count, n = len(case.matrices), case.matrices[0].shape[1]
+    prior, starts = (
+        (case.prior or BernoulliGaussian()).mixture(count, n),
+        np.cumsum([0, *map(len, case.matrices)]),
+    )
+    noise = np.full(count, case.noise) if case.prior else None
+    data = UsersMeasurements(
+        case.matrices, Gaussian(np.concatenate(case.measurements), starts, noise), prior.edges
+    )
+    with patch(
+        "fusion.decoders.columns.with_statistics", side_effect=AssertionError("nothing is to be learned")
+    ):
+        return decoder.decode(Received(data, prior, bool(case.prior), support=case.support))
 
 
 def task_of(matrices, signals, prior, noise=0.0, seed=0):
@@ -28,8 +54,7 @@ def task_of(matrices, signals, prior, noise=0.0, seed=0):
     ]
     for array in (*matrices, *measurements):
         array.flags.writeable = False
-    statistics = Statistics(prior.mixture(*signals.shape), np.full(len(signals), noise))
-    return Task(matrices, measurements, lambda: statistics, unused, Options(), signals != 0)
+    return Case(matrices, measurements, prior, noise, signals != 0)
 
 
 def draw(counts=(200, 200, 200), n=400, sparsity=0.1, noise=0.0, scale=1.0, norms=1.0, seed=0, **options):
@@ -37,7 +62,7 @@ def draw(counts=(200, 200, 200), n=400, sparsity=0.1, noise=0.0, scale=1.0, norm
     signals = scale * rng.standard_normal((len(counts), n)) * (rng.random(n) < sparsity)
     matrices = [rng.standard_normal((m, n)) / m**0.5 * norms for m in counts]
     task = task_of(matrices, signals, BernoulliGaussian(sparsity, scale**2), noise * scale**2, seed)
-    return replace(task, options=Options(**options)), signals
+    return replace(task, options=options), signals
 
 
 def nmse_db(estimate, signals):
@@ -141,7 +166,7 @@ def test_omp_agrees_with_scikit_learn():
     task, _ = draw(counts=(100,), noise=1e-2, norms=np.geomspace(0.1, 10, 400), nonzeros=30)
     norms = np.linalg.norm(task.matrices[0], axis=0)
     expected = orthogonal_mp(task.matrices[0] / norms, task.measurements[0], n_nonzero_coefs=30) / norms
-    decoded = decode("omp", replace(task, statistics=unused))
+    decoded = decode("omp", replace(task, prior=None))
     np.testing.assert_allclose(decoded.signals[0], expected, atol=1e-9)
 
 
@@ -154,7 +179,7 @@ def test_somp_recovers_what_no_sensor_can_alone():
 @pytest.mark.parametrize("name", ["omp", "somp", "cosamp", "subspace-pursuit"])
 def test_nonzeros(name):
     task, _ = draw(noise=1e-2, nonzeros=17)
-    signals = decode(name, replace(task, statistics=unused)).signals
+    signals = decode(name, replace(task, prior=None)).signals
     assert np.count_nonzero(signals, axis=1).tolist() == [17] * 3
     for counts, n in [((200,), 400), ((400,), 200)]:
         with pytest.raises(InputError, match="nonzeros = 201 is more than"):
@@ -177,12 +202,12 @@ def test_refusals():
     task, _ = draw(n=20)
     with pytest.raises(InputError, match="simulations only"):
         decode("oracle", replace(task, support=None))
-    with pytest.raises(InputError, match="unknown decoder 'laso'"):
+    with pytest.raises(InputError, match=r"should be one of joint.*not 'laso'"):
         decode("laso", task)
     with pytest.raises(InputError, match="omp does not use penalty; it takes nonzeros"):
-        decode("omp", replace(task, options=Options(penalty=1)))
+        decode("omp", replace(task, options={"penalty": 1}))
     with pytest.raises(InputError, match="one number, or 20"):
-        decode("adaptive-pursuit", replace(task, options=Options(probabilities=[0.1, 0.2])))
+        decode("adaptive-pursuit", replace(task, options={"probabilities": [0.1, 0.2]}))
 
 
 @pytest.mark.parametrize(
@@ -203,10 +228,12 @@ def test_refusals():
 )
 def test_bad_options_are_named(options):
     with pytest.raises(InputError, match=next(iter(options))):
-        Options(**options)
+        csnet.Scenario(
+            fusion={"decoder": "omp" if "nonzeros" in options else "adaptive-pursuit", "options": options}
+        )
 
 
-@pytest.mark.parametrize("name", [name for name in OPTIONS if name != "oracle"])
+@pytest.mark.parametrize("name", [name for name in AT_ONCE if name != "oracle"])
 def test_reconstruct_learns_what_the_defaults_need(name):
     task, signals = draw(noise=1e-4)
     assert nmse_db(csnet.reconstruct(task.matrices, task.measurements, decoder=name).signals, signals) < -24

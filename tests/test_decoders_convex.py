@@ -6,9 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import linprog
 from sklearn.linear_model import ElasticNet
-from test_decoders import draw
-
-from fusion.decoders.registry import decode
+from test_decoders import decode, draw
 
 NORMS = np.geomspace(0.1, 10, 60)
 seeds, penalties = st.integers(0, 10**6), st.floats(0.01, 3)

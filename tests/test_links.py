@@ -59,10 +59,10 @@ def test_a_tree_sums_evidence_and_relays_uploads():
 
 def test_bytes_and_joules_follow_the_encoding_and_the_radio_model():
     result = run(SMALL, energy__distance=30, signal__sample_seconds=2)
-    arrays, rounds = (np.zeros((1, 1, 400)), np.zeros((1, 1, 0, 0))), result.rounds
+    arrays, rounds = (np.zeros((1, 400)), np.zeros((1, 0, 400)), np.zeros((1, 1, 0, 0))), result.rounds
     sent, received = (
-        (rounds + 1) * len(encode(Evidence(0, *arrays))),
-        rounds * len(encode(Belief(1, *arrays))),
+        (rounds + 1) * len(encode(Evidence(*arrays))),
+        rounds * len(encode(Belief(*arrays, 1))),
     )
     assert result.bytes == 3 * (sent + received)
     joules = 8 * (sent * (5e-8 + 1e-10 * 900) + received * 5e-8) + 400 * 1e-4 + 800 * 3e-5
@@ -99,8 +99,10 @@ def test_quantised_uploads_are_decoded_with_the_noise_that_they_add():
 @pytest.mark.parametrize(("burst", "run_length"), [(None, 1 / 0.8), (5, 5)])
 def test_losses_have_the_rate_and_the_bursts_asked(burst, run_length):
     sensors, ones = np.arange(200), np.ones(200)
-    radio = Radio(Topology.star(ones), 0.2 * ones, burst, 0, 0 * sensors, None, 0, 0, ones, np.inf * ones)
-    hops, lost = Hops(radio, Streams(0), sensors, 200), np.ones((400, 200), dtype=bool)
+    radio = Radio(
+        sensors, 200, Topology.star(ones), 0.2 * ones, burst, 0, 0 * sensors, None, 0, 0, ones, np.inf * ones
+    )
+    hops, lost = Hops(radio, Streams(0)), np.ones((400, 200), dtype=bool)
     for number in range(400):
         hops.start(number)
         lost[number, hops.cross(UP, sensors, 1)] = False

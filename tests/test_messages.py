@@ -6,21 +6,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sensors.messages import Belief, Evidence, MessageError, Upload, decode, encode
+from sensors.messages import VERSION, Belief, Evidence, MessageError, decode, encode, quantised
 
 
 @st.composite
 def messages(draw):
     random, rank = np.random.default_rng(draw(st.integers(0, 999))), draw(st.integers(0, 2))
-    values, gains = (
-        random.normal(size=(2, 1 + rank, draw(st.integers(1, 9)))),
-        random.normal(size=(1, 2, rank, rank)),
-    )
-    return draw(
-        st.sampled_from(
-            [Evidence(3, values, gains, 1, 2, 0.5), Belief(3, values, gains, True), Upload(values[0, 0])]
-        )
-    )
+    n = draw(st.integers(1, 9))
+    arrays = [random.normal(size=shape) for shape in ((2, n), (2, rank, n), (1, 2, rank, rank))]
+    return draw(st.sampled_from([Evidence(*arrays, 2, 0.5), Belief(*arrays, 3, True)]))
 
 
 widths = st.none() | st.integers(1, 32)
@@ -28,15 +22,18 @@ widths = st.none() | st.integers(1, 32)
 
 @given(messages())
 def test_round_trip(message):
-    for name, value in vars(decode(encode(message), type(message))).items():
+    for name, value in decode(encode(message), type(message))._asdict().items():
         assert np.array_equal(value, getattr(message, name))
 
 
 @given(messages(), st.integers(1, 32))
 def test_quantised_values_are_within_half_a_step(message, bits):
     scale = np.arcsinh if isinstance(message, Evidence) else np.asarray
-    sent, received = scale(message.values), scale(decode(encode(message, bits), type(message)).values)
-    assert (abs(sent - received) <= np.ptp(sent, axis=-1, keepdims=True) / (2**bits - 1) / 2 + 1e-12).all()
+    arrived = decode(encode(message, bits), type(message))
+    for sent, received, simulated in zip(message[:2], arrived, quantised(message, bits), strict=False):
+        assert np.array_equal(received, simulated)
+        half_step = np.ptp(scale(sent), axis=-1, keepdims=True) / (2**bits - 1) / 2
+        assert (abs(scale(sent) - scale(received)) <= half_step + 1e-12).all()
 
 
 @given(messages(), widths, st.data())
@@ -49,12 +46,12 @@ def test_truncated_and_oversized_messages_are_refused(message, bits, data):
         decode(whole, type(message), max_bytes=len(whole) - 1)
 
 
-@given(messages(), st.integers(-5, 300).filter(lambda version: version != 1) | st.text() | st.none())
+@given(messages(), st.integers(-5, 300).filter(lambda version: version != VERSION) | st.text() | st.none())
 def test_other_versions_and_kinds_are_refused(message, version):
     with pytest.raises(MessageError, match="version"):
         decode(msgpack.packb([version, *msgpack.unpackb(encode(message))[1:]]), type(message))
     with pytest.raises(MessageError, match="another kind"):
-        decode(encode(message), Upload if isinstance(message, Belief) else Belief)
+        decode(encode(message), Evidence if isinstance(message, Belief) else Belief)
 
 
 @given(
@@ -64,7 +61,7 @@ def test_other_versions_and_kinds_are_refused(message, version):
 )
 def test_a_shape_that_the_bytes_do_not_fill_is_refused(shape):
     with pytest.raises(MessageError):
-        decode(msgpack.packb([1, "U", [shape, bytes(16)]]), Upload)
+        decode(msgpack.packb([VERSION, "B", *[[shape, bytes(16)]] * 3, 1, False]), Belief)
 
 
 @settings(max_examples=300)

@@ -6,10 +6,10 @@ from PIL import Image
 from scipy import sparse
 from scipy.io import savemat, wavfile
 
+from csnet.reading.inputs import read_recording
+from csnet.reading.matrices import read_measurements
+from csnet.reading.positions import read_positions
 from sensors.errors import InputError
-from sensors.sources.matrices import read_measurements
-from sensors.sources.positions import read_positions
-from sensors.sources.reading import read_recording
 
 SIGNALS = np.arange(60.0).reshape(3, 20) % 7
 A = np.random.default_rng(0).normal(size=(3, 4, 6))

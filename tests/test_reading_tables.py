@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from csnet.reading.inputs import read_recording
 from sensors.errors import InputError
-from sensors.sources.reading import read_recording
 
 CLEAN = "time_s,a,b\n0,1.5,-4\n2,0.5,7\n4,3.5,\n6,2.5,5\n"
 LONG = "time_s,sensor,value\n0,a,1.5\n0,b,-4\n2,a,0.5\n2,b,7\n4,a,3.5\n6,a,2.5\n6,b,5\n"

@@ -1,22 +1,27 @@
 """The pieces of a round, each against dense linear algebra."""
 
+from statistics import NormalDist
+
 import numpy as np
 import pytest
+import pywt
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 from scipy.special import softmax
 
 from sensors.bases import named_basis
-from sensors.denoisers.bayes import Bayes
-from sensors.denoisers.pooling import pool
-from sensors.messages import Belief
-from sensors.operators.drawing import Design
-from sensors.operators.given import Given
+from sensors.messages import Evidence
+from sensors.operators import generator
+from sensors.operators.base import Operator
+from sensors.operators.ensemble import KINDS, Ensemble
 from sensors.operators.lazy import LazyGaussian
 from sensors.operators.normals import fill_normal
 from sensors.operators.stored import Stored
-from sensors.priors import Cells, GaussianMixture
+from sensors.operators.users import taken_in
+from sensors.priors.groups import VarianceGroups
+from sensors.priors.mixture import GaussianMixture
+from sensors.priors.posterior import evidence, layout_of, pool, posterior
 from sensors.streams import Streams
 
 seeds = st.integers(0, 2**32)
@@ -27,16 +32,15 @@ def test_summed_evidence_gives_the_exact_posterior(seed, sensors, components, ra
     random, edges = np.random.default_rng(seed), np.array([0, 2, 5])
     weights = random.dirichlet(np.ones(components + 1), 2)[:, :-1].copy()
     own, factors = random.random((sensors, 2, components)), random.normal(size=(sensors, 2, components, rank))
-    cells, z, precision = (
-        Cells.of_bands(edges),
+    groups, z, precision = (
+        VarianceGroups.of_bands(edges),
         random.normal(size=(sensors, 5)),
         0.2 + 5 * random.random((sensors, 2)),
     )
-    denoiser = Bayes(GaussianMixture(edges, weights, own, factors), cells)
-    values, gains = denoiser.evidence(z, precision, True)
-    belief = Belief(1, *pool(values.sum(axis=0), gains.sum(axis=0), weights, cells))
-    mean, variance = np.empty_like(z), np.empty_like(precision)
-    denoiser.estimate(z, precision, belief, np.arange(sensors), mean, variance)
+    centres = random.normal(size=own.shape) * random.integers(2)
+    layout = layout_of(GaussianMixture(edges, weights, own, factors, centres), groups)
+    total = Evidence(*(part.sum(axis=0) for part in evidence(layout, z, precision, each=True)[:3]))
+    mean, variance = posterior(layout, z, precision, pool(total, weights, groups), np.arange(sensors))
 
     for i, band in enumerate([0, 0, 1, 1, 1]):
         noise = np.diag(1 / precision[:, band])
@@ -44,10 +48,16 @@ def test_summed_evidence_gives_the_exact_posterior(seed, sensors, components, ra
             np.diag(own[:, band, c]) + factors[:, band, c] @ factors[:, band, c].T for c in range(components)
         ]
         priors.append(0 * noise)
-        likelihoods = [stats.multivariate_normal(cov=prior + noise).logpdf(z[:, i]) for prior in priors]
+        middles = [*centres[:, band].T, np.zeros(sensors)]
+        likelihoods = [
+            stats.multivariate_normal(middle, prior + noise).logpdf(z[:, i])
+            for middle, prior in zip(middles, priors, strict=True)
+        ]
         chance = softmax(np.log([*weights[band], 1 - weights[band].sum()]) + likelihoods)
         filters = [prior @ np.linalg.inv(prior + noise) for prior in priors]
-        means = np.array([gain @ z[:, i] for gain in filters])
+        means = np.array(
+            [middle + gain @ (z[:, i] - middle) for middle, gain in zip(middles, filters, strict=True)]
+        )
         assert mean[:, i] == pytest.approx(chance @ means, abs=1e-10)
         variance[:, band] -= (
             chance @ (means**2 + [np.diag(gain @ noise) for gain in filters]) - mean[:, i] ** 2
@@ -60,8 +70,11 @@ def test_one_pass_gives_both_products(seed, counts, n):
     random, starts = np.random.default_rng(seed), np.cumsum([0, *counts])
     matrix, x = random.standard_normal((starts[-1], n), np.float32), random.normal(size=(len(counts), n))
     before = random.normal(size=starts[-1])
-    residual, back, active = before.copy(), np.zeros_like(x), np.arange(0, len(counts), 2)
-    Stored(matrix, starts).sweep(x, residual, back, active)
+    stored, back, active = Stored(matrix, starts), np.zeros_like(x), np.arange(0, len(counts), 2)
+    residual, back[active] = stored.fused(x[active], before, active)
+    plain = Operator.fused(stored, x[active], before, active)
+    assert plain[0] == pytest.approx(residual)
+    assert plain[1] == pytest.approx(back[active])
     for k in range(len(counts)):
         rows = slice(starts[k], starts[k + 1])
         expected = before[rows] - matrix[rows] @ x[k] * (k in active)
@@ -73,8 +86,7 @@ def test_one_pass_gives_both_products(seed, counts, n):
 def test_large_matrices_in_pieces_and_in_16_bits(exact, tolerance):
     random = np.random.default_rng(0)
     matrix, x, y = random.normal(size=(1501, 3000)), random.normal(size=(1, 3000)), random.normal(size=1501)
-    residual, back = y.copy(), np.empty_like(x)
-    Given.of([matrix], exact).operator.sweep(x, residual, back, np.arange(1))
+    _, back = taken_in([matrix], exact)[0].fused(x, y, np.arange(1))
     expected = (y - matrix @ x[0]) @ matrix
     assert np.linalg.norm(back[0] - expected) < tolerance * np.linalg.norm(expected)
 
@@ -86,9 +98,9 @@ def test_a_lazy_matrix_is_one_matrix_for_life(seed, m, n, rounds):
     for _ in range(rounds):
         x, y, back = random.normal(size=(1, n)), random.normal(size=m), np.empty((1, n))
         residual = y.copy()
-        lazy.sweep(x, residual, back, np.arange(1))
+        lazy.fused(x[0], residual, back[0])
         asked.append((x[0], y, residual, back[0]))
-    matrix = lazy.rows(np.arange(1))[0]
+    matrix = lazy.completed().entries
     for x, y, residual, back in asked:
         assert residual == pytest.approx(y - matrix @ x, abs=1e-4)
         assert back == pytest.approx(residual @ matrix, abs=1e-4)
@@ -99,19 +111,19 @@ def test_a_lazy_matrix_stays_accurate_as_its_questions_converge(seed, rate):
     random = np.random.default_rng(seed)
     lazy, limit = LazyGaussian(300, np.ones(500), 70, random), random.normal(size=500)
     questions = limit + rate ** np.arange(70)[:, None] * random.normal(size=(70, 500))
-    answers = np.array([lazy.forward(x[None]) for x in questions])
+    answers = np.array([lazy.matvec(x) for x in questions])
     assert lazy.stored is None
-    expected = questions @ lazy.rows(np.arange(1))[0].T
+    expected = questions @ lazy.completed().entries.T
     assert np.all(np.linalg.norm(answers - expected, axis=1) < 1e-6 * np.linalg.norm(expected, axis=1))
 
 
 def test_a_lazy_matrix_is_gaussian_even_under_adaptive_questions():
     entries, norms, random = [], [], np.random.default_rng(0)
     for _ in range(400):
-        lazy, x = LazyGaussian(12, np.ones(20), 6, random), np.ones((1, 20))
+        lazy, x = LazyGaussian(12, np.ones(20), 6, random), np.ones(20)
         for _ in range(4):  # the power method
-            lazy.sweep(x / np.linalg.norm(x), np.zeros(12), x, np.arange(1))
-        entries.append(lazy.rows(np.arange(1))[0] * 12**0.5)
+            x = lazy.rmatvec(lazy.matvec(x / np.linalg.norm(x)))
+        entries.append(lazy.completed().entries * 12**0.5)
         norms.append(np.linalg.norm(entries[-1], 2))
     dense = np.linalg.norm(random.normal(size=(2000, 12, 20)), 2, axis=(1, 2))
     assert stats.ks_2samp(norms, dense).pvalue > 1e-3
@@ -135,13 +147,35 @@ def test_bases_are_orthonormal(name, shape):
     assert basis.synthesise(coefficients) == pytest.approx(samples)
 
 
-@pytest.mark.parametrize("kind", ["gaussian", "rademacher", "sparse-binary", "dct", "subsample", "staggered"])
+@pytest.mark.parametrize("kind", KINDS)
 def test_operators_pass_the_dot_test_and_have_the_power_asked(kind):
     basis, random = named_basis("dct", (128,)), np.random.default_rng(0)
     power = np.full((2, len(basis.edges) - 1), 3.0)
-    design = Design(kind, basis=basis, shape=(128,))
-    operator = design.draw(Streams(0), np.arange(2), np.array([40, 50]), power, basis.edges)
-    x, y, back = random.normal(size=(2, 128)), random.normal(size=90), np.empty((2, 128))
-    operator.sweep(np.zeros((2, 128)), y.copy(), back, np.arange(2))
-    assert operator.forward(x) @ y == pytest.approx((x * back).sum())
-    assert np.square(operator.rows(np.arange(2))[0]).sum() / 256 == pytest.approx(3, rel=0.05)
+    ensemble = Ensemble(kind, (128,), basis)
+    operator = ensemble.draw(Streams(0), np.arange(2), np.array([40, 50]), power, basis.edges)
+    x, y = random.normal(size=(2, 128)), random.normal(size=90)
+    assert operator.forward(x) @ y == pytest.approx((x * operator.adjoint(y)).sum())
+    assert sum(np.square(operator.matrix(k)).sum() for k in range(2)) / 256 == pytest.approx(3, rel=0.05)
+
+
+def test_the_generator_is_splitmix64_and_its_entries_are_normal():
+    published = [6457827717110365317, 3203168211198807973, 9817491932198370423]
+    assert generator.words(np.uint64(1234567), 0, 3).tolist() == published
+    entries = np.empty((300, 1001))
+    generator.fill(generator.key_of(0, 1, 2), generator.levels("gaussian"), np.ones(1001), entries)
+    assert stats.kstest(entries.ravel(), "norm").pvalue > 1e-3
+    edges = np.sqrt(1001) + np.array([1, -1]) * np.sqrt(300)  # of the Marchenko-Pastur law
+    assert np.linalg.svd(entries, compute_uv=False)[[0, -1]] == pytest.approx(edges, rel=0.03)
+
+
+def test_no_gaussian_level_is_near_enough_to_a_tie_for_libraries_to_differ():
+    exact = 4096 * np.array([NormalDist().inv_cdf((u + 0.5) / 65536) for u in range(65536)])
+    assert np.array_equal(np.rint(exact), generator.levels("gaussian"))
+    assert np.abs(exact % 1 - 0.5).min() > 1e-6
+
+
+@pytest.mark.parametrize("shape", [(64,), (32, 48)])
+def test_wavelets_are_pywavelets(shape):
+    basis, samples = named_basis("db2", shape), np.random.default_rng(0).normal(size=shape)
+    expected = pywt.ravel_coeffs(pywt.wavedecn(samples, "db2", "periodization", basis.levels))[0]
+    assert basis.analyse(samples[None])[0] == pytest.approx(expected)

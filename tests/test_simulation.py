@@ -134,6 +134,12 @@ def test_noiseless_limits_are_recovered(changes):
     assert (result.status, result.success_rate) == ("converged", 1)
 
 
+def test_the_finishing_solve_takes_no_solution_on_dependent_columns():
+    """Each run of a sparse binary matrix's rows adds up to the same vector, so its rank is below m."""
+    result = run(trials=60, signal__n=400, allocation__rates=[0.34, 0.16], sensors__matrix="sparse-binary")
+    assert result.success_rate >= 0.97
+
+
 def test_one_measurement_and_a_block_of_zero_power():
     assert run(allocation__rates=[0.001, 0.001]).nmse_db < 0.5
     result = run(signal__blocks=BLOCKS[::-1], allocation__rates=[0.5, 0.5], allocation__column_power=[0, 1])

@@ -6,10 +6,9 @@ from scipy import integrate, stats
 
 import csnet
 from csnet import theory
-from csnet.theory.evolution import channel_of
-from csnet.theory.sampled import SampledChannel
-from csnet.theory.uniform import UniformChannel
 from sensors.denoisers.minimax import nearly_worst_amplitude
+from sensors.priors.sampling import SampledMmse
+from sensors.priors.uniform import UniformMmse
 
 # Rates, then MSEs, from Zhao's thesis: its formula for Tables 5.1 and 5.2, and its simulations for Tables 5.3
 # and 5.4, whose formula columns are wrong. Table 5.2 misprints 0.1302 as 0.134.
@@ -62,8 +61,20 @@ def test_integral_matches_a_grid_over_the_pseudo_data(sparsity, first, second, c
 def test_sampling_agrees_with_the_integral():
     prior, copies = csnet.BernoulliGaussian(0.2, correlation=0.6).mixture(2, 10), np.array([1.0, 3.0])
     precision = np.array([[8.0], [1.5]])
-    assert SampledChannel(prior, copies)(precision) == pytest.approx(
-        channel_of(prior, copies)(precision), rel=0.05
+    sampled, integrated = SampledMmse(prior, copies)(precision), prior.mmse(copies)(precision)
+    assert sampled.sum(axis=0) == pytest.approx(integrated.sum(axis=0), rel=0.05)
+    assert sampled == pytest.approx(integrated, rel=0.1)
+
+
+@pytest.mark.parametrize(("mean", "variance", "noise"), [(1, 0, 0.1), (2, 0.3, 0.5), (-1, 1, 0.05)])
+def test_a_prior_with_a_mean_matches_quadrature(mean, variance, noise):
+    z = np.linspace(-12, 12, 20001)
+    active = 0.2 * stats.norm(mean, (variance + noise) ** 0.5).pdf(z)
+    first = active * (mean + variance / (variance + noise) * (z - mean))
+    explained = integrate.trapezoid(first**2 / (active + 0.8 * stats.norm(0, noise**0.5).pdf(z) + 1e-300), z)
+    mmse = csnet.BernoulliGaussian(0.2, variance, mean=mean).mixture(1, 10).mmse(np.ones(1))
+    assert mmse(np.array([[1 / noise]])).sum() == pytest.approx(
+        0.2 * (variance + mean**2) - explained, rel=0.03
     )
 
 
@@ -72,7 +83,7 @@ def test_uniform_amplitudes_match_quadrature():
     joint = 0.1 * stats.norm(x, 0.3).pdf(z) / 12**0.5
     first, zeroth = (integrate.trapezoid(joint * x**power, x[:, 0], axis=0) for power in (1, 0))
     expected = 0.1 - integrate.trapezoid(first**2 / (zeroth + 0.9 * stats.norm(0, 0.3).pdf(z)), z)
-    assert UniformChannel(0.1, np.ones(1))(np.array([[1 / 0.09]]))[0, 0] == pytest.approx(expected, rel=0.01)
+    assert UniformMmse(0.1, np.ones(1))(np.array([[1 / 0.09]])).sum() == pytest.approx(expected, rel=0.01)
 
 
 @pytest.mark.parametrize(

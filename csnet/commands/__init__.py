@@ -4,8 +4,8 @@ import sys
 
 import typer
 
-from csnet.commands import decoding, learning, scenarios
-from sensors.errors import InputError, WorkerLost
+from csnet.commands import decoding, learning, models, scenarios
+from csnet.errors import InputError, WorkerLost
 
 app = typer.Typer(
     help="Simulate and plan compressed-sensing sensor networks.",
@@ -22,6 +22,9 @@ for command in (
     scenarios.compare,
     scenarios.sweep,
     scenarios.lifetime,
+    models.fit,
+    models.encode,
+    models.decode,
     decoding.reconstruct,
     learning.learn,
     learning.separate,

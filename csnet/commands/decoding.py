@@ -1,6 +1,8 @@
 """`csnet reconstruct`."""
 
 import json
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
@@ -8,7 +10,7 @@ import typer
 
 import csnet
 from csnet.commands.options import Json, Out, Overwrite, assignments
-from sensors.errors import InputError
+from sensors.errors import blaming
 
 RECONSTRUCTED = "signals.npz"
 
@@ -17,7 +19,9 @@ def reconstruct(
     file: Annotated[
         Path, typer.Argument(help="A .npz or .mat file with matrices and measurements, or A and y.")
     ],
-    decoder: str = "joint",
+    decoder: Annotated[
+        str | None, typer.Option(help="A name, or module:name. Default: the joint one.")
+    ] = None,
     prior: Annotated[Path | None, typer.Option(help="A saved prior. Default: learned.")] = None,
     noise_variance: Annotated[float | None, typer.Option(help="Default: learned.")] = None,
     settings: Annotated[
@@ -33,24 +37,19 @@ def reconstruct(
 
     from csnet.output.folders import claim, publishing
     from csnet.output.storage import FORMAT
+    from csnet.reading.matrices import read_measurements
     from csnet.scenario.files import parse_value
-    from sensors.sources.matrices import read_measurements
 
     chosen = {
         key.removeprefix("fusion."): parse_value(text) for key, text in assignments(settings, "--set").items()
     }
-    chosen = {
-        "decoder": decoder,
-        "noise_variance": noise_variance,
-        "prior": prior and csnet.GaussianMixture.load(prior),
-    } | chosen
+    stated = {"decoder": decoder, "noise_variance": noise_variance, "prior": prior and str(prior)}
+    chosen = {key: value for key, value in stated.items() if value is not None} | chosen
     if out:
         claim(out, [RECONSTRUCTED], overwrite, [file])
     matrices, measurements = read_measurements(file)
-    try:
+    with blaming(file), redirect_stdout(sys.stderr):  # a decoder's prints must not spoil the JSON
         result = csnet.reconstruct(matrices, measurements, **chosen)
-    except InputError as error:
-        raise InputError(f"{file}: {error}") from None
     if out:
         with publishing(out, [RECONSTRUCTED], overwrite) as scratch:
             np.savez(scratch / RECONSTRUCTED, format=FORMAT, signals=result.signals, status=result.status)

@@ -10,8 +10,8 @@ from csnet.commands.options import Json, Out, Overwrite, progress
 
 if TYPE_CHECKING:
     from csnet.learning import LearnedDictionary
+    from csnet.reading.recording import Recording
     from csnet.separating import Separation
-    from sensors.sources.recording import Recording
 
 Files = Annotated[list[Path], typer.Argument(help="A table, a NumPy file, WAV files or pictures.")]
 Columns = Annotated[list[str] | None, typer.Option("--column", help="Use this column; may be repeated.")]
@@ -41,9 +41,10 @@ def learn(
     as_json: Json = False,
 ) -> None:
     """Learn a dictionary from the zero-mean windows of recordings, or the patches of pictures."""
-    from csnet.learning import learn_dictionary, whole
+    from csnet.learning import learn_dictionary
     from csnet.output.folders import claim, publishing
     from fusion.dictionaries.windows import draw_windows
+    from sensors.arrays import whole
     from sensors.errors import InputError
 
     if rows and window is not None:
@@ -124,7 +125,7 @@ def separate(
 
 
 def _read(files: list[Path], columns: list[str] | None) -> "Recording":
-    from sensors.sources.reading import read_recording
+    from csnet.reading.inputs import read_recording
 
     recording = read_recording(files, columns or None)
     for note in recording.notes:
@@ -151,7 +152,7 @@ def _save_sources(found: "Separation", recording: "Recording", like: Path, folde
     import numpy as np
     from matplotlib.image import imsave
 
-    from sensors.sources.pictures import SUFFIXES
+    from csnet.reading.pictures import SUFFIXES
 
     np.savetxt(folder / "mixing.csv", found.mixing, delimiter=",")
     if like.suffix.lower() in SUFFIXES:

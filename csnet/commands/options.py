@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+import csnet
 from sensors.errors import InputError
 
 ScenarioName = Annotated[
@@ -41,3 +42,10 @@ def assignments(texts: list[str] | None, option: str) -> dict[str, str]:
     if bad := [text for text in texts or [] if "=" not in text]:
         raise InputError(f"{option}: expected KEY=VALUE, not {bad[0]!r}")
     return {key.strip(): value.strip() for key, _, value in (text.partition("=") for text in texts or [])}
+
+
+def loaded(scenario: str, changes: list[str] | None) -> "csnet.Scenario":
+    from csnet.scenario.files import parse_value
+
+    values = {key: parse_value(text) for key, text in assignments(changes, "--set").items()}
+    return csnet.Scenario.load(scenario, values)

@@ -21,6 +21,7 @@ from csnet.commands.options import (
     ScenarioName,
     Workers,
     assignments,
+    loaded,
     progress,
 )
 from csnet.scenario.bundled import bundled, summary
@@ -37,7 +38,7 @@ def show(scenario: ScenarioName, changes: Changes = None) -> None:
     if not changes and scenario in bundled() and not Path(scenario).is_file():
         print(bundled()[scenario].read_text(encoding="utf-8"), end="")
     else:
-        print(_load(scenario, changes).to_toml(), end="")
+        print(loaded(scenario, changes).to_toml(), end="")
 
 
 def plan(
@@ -52,14 +53,14 @@ def plan(
     """Allocate rates and power, and predict the error, with no simulation."""
     from csnet.output.saving import claim_for, save
 
-    loaded = _load(scenario, changes)
-    claim_for(loaded, out, overwrite)
+    chosen = loaded(scenario, changes)
+    claim_for(chosen, out, overwrite)
     made = _work(
         "Planning",
-        lambda progress: csnet.plan(loaded, backend="ray" if address else backend, address=address),
+        lambda progress: csnet.plan(chosen, backend="ray" if address else backend, address=address),
     )
     if out:
-        save(made, out, overwrite, loaded)
+        save(made, out, overwrite, chosen)
     _print(made, as_json, out)
 
 
@@ -77,8 +78,7 @@ def run(
     ] = False,
 ) -> None:
     """Plan a network and simulate it."""
-    call = partial(csnet.run, _load(scenario, changes), keep_signals=keep_signals)
-    _carry_out("Running", call, out, overwrite, as_json, backend, address, workers)
+    _carry_out("Running", partial(csnet.run, keep_signals=keep_signals), locals())
 
 
 def compare(
@@ -88,7 +88,11 @@ def compare(
         typer.Option("--policy", "--policies", help="Names, module:name or [rates]; may be repeated."),
     ] = None,
     decoders: Annotated[
-        list[str] | None, typer.Option("--decoder", "--decoders", help="May be repeated.")
+        list[str] | None,
+        typer.Option("--decoder", "--decoders", help="Names or module:name; may be repeated."),
+    ] = None,
+    denoisers: Annotated[
+        list[str] | None, typer.Option("--denoiser", "--denoisers", help="module:name; may be repeated.")
     ] = None,
     changes: Changes = None,
     out: Out = None,
@@ -98,14 +102,14 @@ def compare(
     address: Address = None,
     workers: Workers = None,
 ) -> None:
-    """Run policies or decoders on the same signals, at the same budget."""
+    """Run policies, decoders or denoisers on the same signals, at the same budget."""
     from csnet.scenario.files import parse_values
 
     chosen = [
-        [value for text in texts or [] for value in parse_values(text)] for texts in (policies, decoders)
+        [value for text in texts or [] for value in parse_values(text)]
+        for texts in (policies, decoders, denoisers)
     ]
-    call = partial(csnet.compare, _load(scenario, changes), *chosen)
-    _carry_out("Comparing", call, out, overwrite, as_json, backend, address, workers)
+    _carry_out("Comparing", csnet.compare, locals(), *chosen)
 
 
 def sweep(
@@ -125,16 +129,7 @@ def sweep(
     from csnet.scenario.files import parse_values
 
     grid = {key: parse_values(text, unwrap=True) for key, text in assignments(over, "--over").items()}
-    _carry_out(
-        "Sweeping",
-        partial(csnet.sweep, _load(scenario, changes), grid),
-        out,
-        overwrite,
-        as_json,
-        backend,
-        address,
-        workers,
-    )
+    _carry_out("Sweeping", csnet.sweep, locals(), grid)
 
 
 def lifetime(
@@ -148,40 +143,13 @@ def lifetime(
     workers: Workers = None,
 ) -> None:
     """Compare battery life under message passing, upload, plain subsampling and raw transmission."""
-    _carry_out(
-        "Running",
-        partial(csnet.lifetime, _load(scenario, changes)),
-        out,
-        overwrite,
-        as_json,
-        backend,
-        address,
-        workers,
-    )
+    _carry_out("Running", csnet.lifetime, locals())
 
 
-def _load(scenario: str, changes: list[str] | None) -> Any:
-    from csnet.scenario.files import parse_value
-
-    return csnet.Scenario.load(
-        scenario, {key: parse_value(text) for key, text in assignments(changes, "--set").items()}
-    )
-
-
-def _carry_out(
-    label: str,
-    call: Callable[..., Any],
-    out: Path | None,
-    overwrite: bool,
-    as_json: bool,
-    backend: str,
-    address: str | None,
-    workers: int | None,
-) -> None:
-    outcome = _work(
-        label, partial(call, backend=backend, address=address, workers=workers, out=out, overwrite=overwrite)
-    )
-    _print(outcome, as_json, out)
+def _carry_out(label: str, function: Callable[..., Any], options: dict[str, Any], *arguments: Any) -> None:
+    shared = {name: options[name] for name in ("backend", "address", "workers", "out", "overwrite")}
+    call = partial(function, loaded(options["scenario"], options["changes"]), *arguments, **shared)
+    _print(_work(label, call), options["as_json"], options["out"])
 
 
 def _work(label: str, call: Callable[..., Any]) -> Any:

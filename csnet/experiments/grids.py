@@ -8,25 +8,33 @@ from typing import Any
 
 import pandas as pd
 
-from csnet.experiments.cells import Cell, plan_cells, run_cells
+from csnet.experiments.cells import plan_cells, run_cells
 from csnet.experiments.journal import Journal
-from csnet.experiments.outcomes import Experiment, summarised
-from csnet.running import Progress, plan
+from csnet.experiments.statistics import summarised
+from csnet.fitting.steps import prepared
+from csnet.output.presentable import Experiment
+from csnet.results.experiments import DENOISER
+from csnet.running import plan
 from csnet.runtime.sessions import backend_named
 from csnet.scenario.files import plain
 from csnet.scenario.plugins import name_of
 from csnet.scenario.rules import unused_by
 from csnet.scenario.schema import Scenario, ScenarioLike
-from fusion.decoders.names import OPTIONS
+from csnet.simulation.results import Progress
+from fusion.decoders.table import DEFAULT
 from sensors.errors import InputError
+
+Cell = tuple[dict[str, Any], Scenario]  # its labels, and what it runs
+Choices = Sequence[Any] | Mapping[str, Any] | None
 
 MAX_CELLS = 10_000
 
 
 def compare(
     scenario: ScenarioLike,
-    policies: Sequence[Any] | Mapping[str, Any] | None = None,
-    decoders: Sequence[str] | None = None,
+    policies: Choices = None,
+    decoders: Choices = None,
+    denoisers: Choices = None,
     *,
     backend: str = "ray",
     address: str | None = None,
@@ -35,24 +43,42 @@ def compare(
     overwrite: bool = False,
     progress: Progress | None = None,
 ) -> Experiment:
-    """Policies or decoders on the same signals and at the same budget; differences are from the first.
+    """Run policies, decoders or denoisers on the same signals and at the same budget.
 
-    With neither, the built-in policies are compared. `policies` may map names to policies. Where the scenario
-    sets no budget, that of its own plan is used.
+    With none of them, the built-in policies are compared. Where the scenario sets no budget, that of its own
+    plan is used. Each of the three is a list, or maps labels to its entries.
+
+    Args:
+        policies: names, lists of rates, functions or `module:name`.
+        decoders: names, functions or `module:name`. Default: the scenario's.
+        denoisers: functions or `module:name`; each gets a row after the decoders'. Default: the scenario's.
+        workers: trials at a time. The other arguments are those of `run`.
+
+    Returns:
+        An experiment whose `table` has a row for each combination, with paired differences from the first.
     """
     scenario = Scenario.load(scenario)
-    if not (policies or decoders):
-        policies = ["optimal", "equal"] + (["corner"] if scenario.signal.file is None else [])
-    named = _named(policies) if policies else {name_of(scenario.allocation.rates): scenario.allocation.rates}
-    common, allocation = {}, scenario.allocation
+    fusion, allocation = scenario.fusion, scenario.allocation
+    if not (policies or decoders or denoisers):
+        policies = ["optimal", "equal"] + ["corner"] * (not scenario.real)
+    methods = {fusion.name: (fusion.decoder, fusion.denoiser)}
+    if decoders or denoisers:
+        methods = {name: (decoder, None) for name, decoder in _named(decoders or [fusion.decoder]).items()}
+        own = _named(denoisers or [fusion.denoiser] * bool(fusion.denoiser))
+        methods |= {name + DENOISER: (DEFAULT, denoiser) for name, denoiser in own.items()}
+    named, common, cells = _named(policies or [allocation.rates]), {}, []
     if len(named) > 1 and not (allocation.budget or allocation.mean_rate):
         common["allocation.budget"] = plan(scenario).budget
-    cells = []
-    decoders = [decoders] if isinstance(decoders, str) else decoders
-    for (name, policy), decoder in itertools.product(named.items(), decoders or [scenario.fusion.decoder]):
-        labels = ({"policy": name} if policies else {}) | ({"decoder": decoder} if decoders else {})
-        changes = common | {"allocation.rates": policy} | _for_decoder(scenario, decoder)
-        cells.append(Cell.of(labels, scenario.updated(changes)))
+    for (name, policy), (label, method) in itertools.product(named.items(), methods.items()):
+        labels = ({"policy": name} if policies else {}) | (
+            {"decoder": label} if decoders or denoisers else {}
+        )
+        cells.append(
+            (
+                labels,
+                scenario.updated(common | {"allocation.rates": policy} | _for_decoder(scenario, *method)),
+            )
+        )
     return _experiment("compare", scenario, cells, backend, address, workers, out, overwrite, progress)
 
 
@@ -67,9 +93,15 @@ def sweep(
     overwrite: bool = False,
     progress: Progress | None = None,
 ) -> Experiment:
-    """Every combination of the values of some keys, as in `over={"allocation.budget": [0.3, 0.4]}`.
+    """Run every combination of the values of some keys.
 
-    With `out`, trials are written down as they finish, and the same call later resumes where it stopped.
+    Args:
+        over: the values of each key, as in `{"allocation.budget": [0.3, 0.4]}`.
+        out: trials are written down here as they finish, and the same call later resumes where it stopped.
+        workers: trials at a time. The other arguments are those of `run`.
+
+    Returns:
+        An experiment whose `table` has a row for each combination.
     """
     scenario = Scenario.load(scenario)
     if not over or any(
@@ -82,12 +114,11 @@ def sweep(
     cells = []
     for values in itertools.product(*grid.values()):
         changes = dict(zip(grid, values, strict=True))
-        decoder = _for_decoder(scenario, changes["fusion.decoder"]) if "fusion.decoder" in changes else {}
-        cells.append(
-            Cell.of(
-                {key: _label(value) for key, value in changes.items()}, scenario.updated(decoder | changes)
-            )
+        method = (
+            changes.get(f"fusion.{key}", getattr(scenario.fusion, key)) for key in ("decoder", "denoiser")
         )
+        labels = {key: _label(value) for key, value in changes.items()}
+        cells.append((labels, scenario.updated(_for_decoder(scenario, *method) | changes)))
     return _experiment("sweep", scenario, cells, backend, address, workers, out, overwrite, progress)
 
 
@@ -103,34 +134,36 @@ def _experiment(
     progress: Progress | None,
 ) -> Experiment:
     journal = Journal(scenario, None if out is None else Path(out), overwrite)
+    simulations = [prepared(variant) for _, variant in cells]
     with backend_named(backend, address, workers) as place:
         workers = workers or place.capacity()
-        plans = plan_cells(place, cells, workers)
-        rows = run_cells(place, cells, plans, workers, journal, progress)
+        simulations = plan_cells(place, simulations, workers)
+        rows = run_cells(place, simulations, workers, journal, progress)
     table, trials, notes = [], [], {}  # type: ignore[var-annotated]
-    for cell, made, own in zip(cells, plans, rows, strict=True):
-        table.append(cell.labels | summarised(made, own, rows[0] if kind == "compare" else None))
-        trials += [cell.labels | row for row in own]
-        for note in made.notes if kind == "compare" else cell.setup.brief.notes:
-            notes.setdefault(note, []).append(", ".join(map(str, cell.labels.values())))
+    for (labels, _), simulation, own in zip(cells, simulations, rows, strict=True):
+        made = simulation.model.plan
+        table.append(labels | summarised(made, own, rows[0] if kind == "compare" else None))
+        trials += [labels | row for row in own]
+        for note in (made if kind == "compare" else simulation.planner.draft).notes:
+            notes.setdefault(note, []).append(", ".join(map(str, labels.values())))
     lines = [
         note if len(who) == len(cells) else f"{'; '.join(who[:8])}: {note}" for note, who in notes.items()
     ]
     experiment = Experiment(
-        kind, scenario, list(cells[0].labels), pd.DataFrame(table), pd.DataFrame(trials), lines
+        kind, scenario, list(cells[0][0]), pd.DataFrame(table), pd.DataFrame(trials), lines
     )
     if out is not None:
         experiment.save(out, overwrite=True)
     return experiment
 
 
-def _named(policies: Any) -> dict[str, Any]:
-    if isinstance(policies, Mapping):
-        return dict(policies)
+def _named(choices: Any) -> dict[str, Any]:
+    if isinstance(choices, Mapping):
+        return dict(choices)
     named: dict[str, Any] = {}
-    for policy in [policies] if isinstance(policies, str) or callable(policies) else plain(policies):
-        name = str(_label(policy))
-        named[f"{name} ({len(named) + 1})" if name in named else name] = policy
+    for choice in [choices] if isinstance(choices, str) or callable(choices) else plain(choices):
+        name = str(_label(choice))
+        named[f"{name} ({len(named) + 1})" if name in named else name] = choice
     return named
 
 
@@ -140,17 +173,14 @@ def _label(value: Any) -> Any:
     return str(value) if isinstance(value, list | dict | None) else name_of(value)
 
 
-def _for_decoder(scenario: Scenario, decoder: str) -> dict[str, Any]:
+def _for_decoder(scenario: Scenario, decoder: Any, denoiser: Any) -> dict[str, Any]:
     """Change the decoder, and drop the settings that were meant for another one."""
-    if decoder == scenario.fusion.decoder:
-        return {}
+    keys = {"fusion.decoder": decoder, "fusion.denoiser": denoiser if decoder in (None, DEFAULT) else None}
+    fusion = Scenario.load({}, keys).fusion
+    if fusion.kind is scenario.fusion.kind:
+        return keys
     options = {
-        key: value
-        for key, value in (scenario.fusion.options or {}).items()
-        if key in OPTIONS.get(decoder, ())
+        name: value for name, value in (scenario.fusion.options or {}).items() if name in fusion.option_names
     }
-    changes = dict.fromkeys(unused_by(decoder)) | {
-        "fusion.decoder": decoder,
-        "fusion.options": options or None,
-    }
-    return changes | ({"link.mode": None, "link.delay": None} if decoder in OPTIONS else {})
+    changes = dict.fromkeys(unused_by(fusion)) | keys | {"fusion.options": options or None}
+    return changes | (dict.fromkeys(["link.mode", "link.delay"]) if fusion.kind.needs_upload else {})

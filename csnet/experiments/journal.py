@@ -13,8 +13,10 @@ import numpy as np
 from csnet.output.folders import publishing
 from csnet.output.saving import JOURNAL, claim_for
 from csnet.output.storage import FORMAT
+from csnet.scenario.files import keys_of
+from csnet.scenario.plugins import resolve
 from csnet.scenario.schema import Scenario
-from csnet.simulation.orders import Orders
+from csnet.simulation.simulation import Simulation
 from sensors.errors import InputError
 
 
@@ -59,10 +61,10 @@ class Journal:
                 file.write("".join(json.dumps({"cell": key, "row": row}) + "\n" for row in rows))
 
 
-def fingerprint(orders: Orders) -> str:
+def fingerprint(cell: Simulation) -> str:
     """Of all that a cell's trials depend on: the scenario, the plan, the input and users' code."""
-    setup, plan, digest = orders.setup, orders.plan, hashlib.sha256()
-    keys = setup.scenario.to_dict(defaults=True)
+    model, plan, digest, rates = cell.model, cell.model.plan, hashlib.sha256(), cell.scenario.allocation.rates
+    keys = cell.scenario.to_dict(defaults=True) | {"fusion": keys_of(model.fusion, defaults=True)}
     keys.pop("trials", None)
     keys["signal"].pop("file", None)
 
@@ -89,20 +91,10 @@ def fingerprint(orders: Orders) -> str:
                 depth + 1,
             )
 
-    own = [
-        setup.brief.policy,
-        setup.design.kind,
-        getattr(getattr(setup.signals, "source", None), "function", None),
-    ]
+    policy = resolve(rates, "allocation.rates")
+    own = [policy, model.ensemble.kind, getattr(cell.signals, "function", None)]
     powers = [plan.power.round(9), plan.column_power.round(9)]
     absorb(
-        [
-            keys,
-            own,
-            getattr(setup.signals, "values", None),
-            setup.network.positions,
-            plan.measurements,
-            powers,
-        ]
+        [keys, own, getattr(cell.signals, "values", None), cell.network.positions, plan.measurements, powers]
     )
     return digest.hexdigest()[:16]

@@ -27,6 +27,24 @@ def claim(folder: Path, patterns: Sequence[str], overwrite: bool, inputs: Iterab
             raise InputError(
                 f"{folder}: already holds {path.name}; choose another folder, or pass --overwrite"
             )
+    _check_writable(folder)
+
+
+@contextmanager
+def replacing(path: Path, overwrite: bool, inputs: Iterable[Path]) -> Iterator[Path]:
+    """Gives a scratch file of the same name, which takes this one's place once the block succeeds."""
+    if path.resolve() in {source.resolve() for source in inputs} or path.is_dir():
+        raise InputError(f"{path}: is {'a folder' if path.is_dir() else 'an input'}; choose another name")
+    if path.exists() and not overwrite:
+        raise InputError(f"{path}: already exists; choose another name, or pass --overwrite")
+    _check_writable(path.parent)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".writing") as scratch:
+        yield Path(scratch, path.name)
+        Path(scratch, path.name).replace(path)
+
+
+def _check_writable(folder: Path) -> None:
     try:
         nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
         tempfile.TemporaryFile(dir=nearest).close()

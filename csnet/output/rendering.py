@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from csnet.output.describing import describe
+from csnet.output.report import describe
 
 WIDE = 200
 
@@ -53,5 +53,9 @@ def as_html(subject: Any, template: str = "summary.html", **more: Any) -> str:
     return pages.get_template(template).render(description=describe(subject), **more)
 
 
+def printable(words: str) -> str:
+    return "".join(letter if letter.isprintable() else " " for letter in words)
+
+
 def _text(words: str) -> Text:
-    return Text("".join(letter if letter.isprintable() else " " for letter in words))
+    return Text(printable(words))

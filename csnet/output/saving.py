@@ -12,10 +12,11 @@ from csnet.output import storage
 from csnet.output.folders import claim, publishing
 from csnet.output.rendering import as_html
 from csnet.output.summaries import summary
-from csnet.planning.plans import Plan
+from csnet.results.experiments import DENOISER
+from csnet.results.plans import Plan
+from csnet.results.runs import Result
 from csnet.scenario.files import paths_in
 from csnet.scenario.schema import Scenario
-from csnet.simulation.results import Result
 
 JOURNAL = "trials.jsonl"
 PLOTS = ["allocation", "convergence", "signals", "network", "errors", "success", "lifetimes"]
@@ -68,7 +69,7 @@ def save(subject: Any, folder: Path, overwrite: bool, scenario: Scenario | None 
 
 
 def _save_signals(result: Result, folder: Path) -> None:
-    if result.scenario.signal.file is not None or result.scenario.fusion.learn:
+    if result.scenario.real or result.scenario.fusion.learn:
         result.prior.save(folder / "prior.npz")
     if result.recording:
         values = result.estimates
@@ -79,7 +80,7 @@ def _save_signals(result: Result, folder: Path) -> None:
 
 
 def _save_tables(experiment: Any, folder: Path) -> None:
-    from sensors.sources.frames import as_cell
+    from csnet.reading.frames import as_cell
 
     for name, frame in (("table", experiment.table), ("trials", experiment.trials)):
         if len(frame):
@@ -126,5 +127,7 @@ def _command(subject: Any) -> str:
                 f"{key}={','.join(v if isinstance(v, str) else json.dumps(v) for v in values)}",
             ]
         else:
-            words += [word for value in values for word in (f"--{key}", value)]
+            for value in values:
+                name = value.removesuffix(DENOISER)
+                words += [f"--{key if name == value else 'denoiser'}", name]
     return shlex.join(words)

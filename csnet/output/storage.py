@@ -1,19 +1,21 @@
 """Plans and results as a JSON file beside a file of arrays. Nothing is pickled."""
 
 import json
-import zipfile
 from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from csnet.planning.plans import Plan
+from csnet.results.experiments import Experiment
+from csnet.results.plans import Plan
+from csnet.results.runs import Result
+from csnet.results.totals import Totals
 from csnet.scenario.files import storable
 from csnet.scenario.schema import Scenario
-from csnet.simulation.results import Result
+from sensors.archives import DAMAGED
 from sensors.errors import InputError
-from sensors.priors import GaussianMixture
+from sensors.priors.mixture import GaussianMixture
 
 FORMAT = 1
 RECORD, ARRAYS = "results.json", "arrays.npz"
@@ -31,9 +33,7 @@ def write(subject: object, summary: dict[str, Any], folder: Path) -> None:
     (folder / RECORD).write_text(json.dumps(record, indent=1, allow_nan=False) + "\n", encoding="utf-8")
 
 
-def load(folder: str | Path) -> Any:
-    """The plan, result or experiment that was saved to this folder."""
-    folder = Path(folder)
+def read(folder: Path) -> Plan | Result | Experiment:
     try:
         record = json.loads((folder / RECORD).read_text(encoding="utf-8"))
         if record["format"] != FORMAT:
@@ -44,15 +44,12 @@ def load(folder: str | Path) -> Any:
             return Plan(**stored)
         stored["scenario"] = Scenario(**stored["scenario"])
         if record["type"] == "Result":
-            return Result(
-                **stored | {"plan": Plan(**stored["plan"]), "prior": GaussianMixture(**stored["prior"])}
-            )
+            kinds = {"plan": Plan, "prior": GaussianMixture, "totals": Totals}
+            return Result(**stored | {key: kind(**stored[key]) for key, kind in kinds.items()})
         from pandas import DataFrame
 
-        from csnet.experiments.outcomes import Experiment
-
         return Experiment(**stored | {key: DataFrame(stored[key]) for key in ("table", "trials")})
-    except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
+    except DAMAGED as error:
         raise InputError(f"{folder}: cannot be loaded: {error}") from None
 
 

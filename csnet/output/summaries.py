@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from csnet.output.storage import columns_of
-from csnet.planning.plans import Plan
-from csnet.simulation.results import Result
+from csnet.results.plans import Plan
+from csnet.results.runs import Result
 
 PLAN = """policy names n rates measurements power column_power noise_variance budget predicted_mse
     predicted_nmse_db notes"""

@@ -6,26 +6,26 @@ from typing import Any
 
 import numpy as np
 
-from csnet.planning.plans import decibels
-from csnet.planning.policies import BUILT_IN, Unreachable, optimal
+from csnet.planning.budget import least
+from csnet.planning.policies import Unreachable, corner, equal, optimal
 from csnet.planning.problem import Prediction, Problem
-from csnet.planning.spending import least
+from csnet.results.plans import decibels
 from sensors.arrays import Floats
 
 
 def noise_floor(problem: Problem, rate: float = 1e9) -> Floats:
     """The NMSE that no number of measurements removes, with the noise that goes with this rate."""
     fixed = replace(problem, noise_variance=problem.noise_at(np.full(problem.count, rate)))
-    kinds, _, entry = replace(fixed, noise_to_signal=np.zeros(problem.count)).kinds()
-    mse = kinds.outlook.evolve(np.full(kinds.count, 1e9)).mse
-    return (mse / np.maximum(kinds.prior.energy, 1e-300))[entry]
+    classes, _, entry = replace(fixed, noise_to_signal=np.zeros(problem.count)).classes()
+    mse = classes.predictor.evolve(np.full(classes.count, 1e9)).mse
+    return (mse / np.maximum(classes.prior.energy, 1e-300))[entry]
 
 
 def unreachable(problem: Problem) -> str:
     assert problem.target is not None
     floor = noise_floor(problem)
-    kinds, _, entry = problem.kinds()
-    best = kinds.outlook.unlucky_nmse(kinds.max_rate)[entry]
+    classes, _, entry = problem.classes()
+    best = classes.predictor.tail_nmse(classes.max_rate)[entry]
     k = int((best / problem.target).argmax())
     wanted = f"the target of {decibels(problem.target[k]):.1f} dB"
     if floor[k] >= problem.target[k]:
@@ -40,37 +40,33 @@ def notes(problem: Problem, rates: Floats, prediction: Prediction, policy: Any) 
     found = []
     if prediction.risk:
         found.append(
-            f"This plan is near the cliff: about {prediction.risk:.0%} of trials will fall off it. "
+            f"This plan is near the cliff of the phase transition: about {prediction.risk:.0%} of trials "
+            "will fail. "
             "The predicted error is the mean over all trials."
         )
-    kinds, first, _ = problem.kinds(rates)
-    if problem.target is not None and not kinds.outlook.reaches_target(rates[first]):
+    classes, first, _ = problem.classes(rates)
+    if problem.target is not None and not classes.predictor.reaches_target(rates[first]):
         found.append(_shortfall(problem, rates, policy))
     return found
 
 
 def _shortfall(problem: Problem, rates: Floats, policy: Any) -> str:
     unlimited, needed = replace(problem, budget=None), None
-    if isinstance(policy, str) or not problem.sparse:
+    if policy in (optimal, equal, corner) or not problem.sparse:
+        policy = policy if policy in (equal, corner) else optimal
+        who = f"{policy.__name__} rates"
         with suppress(Unreachable):
-            needed = np.asarray(
-                (BUILT_IN[policy] if policy in ("equal", "corner") else optimal)(unlimited).rates
-            )
+            needed = np.asarray(policy(unlimited).rates)
     else:
-        kinds, first, entry = unlimited.kinds(rates)
+        classes, first, entry = unlimited.classes(rates)
         scaled = least(
-            kinds, lambda factor: factor * rates[first], 1.0, float((problem.max_rate / rates).max())
+            classes, lambda factor: factor * rates[first], 1.0, float((problem.max_rate / rates).max())
         )
-        needed = None if scaled is None else scaled[entry]
+        who, needed = "these rates, scaled up,", None if scaled is None else scaled[entry]
     if needed is None:
         return f"The plan is short: {unreachable(problem).partition(': ')[2]}."
     spent, enough = problem.spent(rates), problem.spent(needed)
-    how = f" in {problem.reliability:.0%} of trials" if problem.outlook.finite else ""
-    who = (
-        "these rates, scaled up,"
-        if not isinstance(policy, str) and problem.sparse
-        else f"{policy if policy in ('equal', 'corner') else 'optimal'} rates"
-    )
+    how = f" in {problem.reliability:.0%} of trials" if problem.predictor.finite else ""
     remedy = f"{who} reach the target{how} with a least budget of {enough:.4g}"
     if enough <= spent:
         return f"The plan is short of the target at some sensors. With no budget set, {remedy}."

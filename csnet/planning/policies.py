@@ -1,13 +1,14 @@
 """The built-in policies. They follow the same protocol as users' own."""
 
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from csnet.planning import smooth_search, sparse_search
+from csnet.planning.budget import check_affordable, filled, least, rounded_down, rounded_up, topped_up
 from csnet.planning.problem import Allocation, Observation, Problem
-from csnet.planning.spending import check_affordable, filled, least, rounded_down, rounded_up, topped_up
 from sensors.arrays import Floats
 from sensors.errors import InputError
 
@@ -23,8 +24,10 @@ def equal(problem: Problem) -> Allocation:
         return Allocation(rounded_down(problem, filled(problem, problem.budget, 0.0, 1.0)))
     if not problem.sparse:
         return _found(smooth_search.cheapest(problem, equal=True))
-    kinds, _, entry = problem.kinds()
-    rates = least(kinds, lambda rate: np.full(kinds.count, rate), kinds.min_rate.min(), kinds.max_rate.max())
+    classes, _, entry = problem.classes()
+    rates = least(
+        classes, lambda rate: np.full(classes.count, rate), classes.min_rate.min(), classes.max_rate.max()
+    )
     return _found(None if rates is None else rates[entry])
 
 
@@ -38,7 +41,7 @@ def corner(problem: Problem) -> Allocation:
     if problem.budget is None:
         return _found(None if cheapest is None else cheapest[1])
     lead = int(problem.cost.argmin()) if cheapest is None else cheapest[0]
-    rates = rounded_up(problem, np.full(problem.count, problem.outlook.enough_for_support()))
+    rates = rounded_up(problem, np.full(problem.count, problem.predictor.enough_for_support()))
     if cheapest is not None and problem.finite_size and problem.spent(cheapest[1]) <= problem.budget:
         rates = cheapest[1]  # whose followers have their margin for noise too
     would_do = "" if cheapest is None else f" (it reaches the target with {problem.spent(cheapest[1]):.6g})"
@@ -64,7 +67,7 @@ def optimal(problem: Problem) -> Allocation:
     def error(rates: Floats) -> float:
         return problem.summed(problem.predict(Allocation(rates)).mse)
 
-    deviations = problem.outlook.deviations
+    deviations = problem.predictor.deviations
     best = topped_up(problem, budget, sparse_search.most_accurate(problem, budget, deviations))
     lowest = error(best)
     # Where no plan finds the support reliably, one that finds it most of the time beats one that never does.
@@ -99,14 +102,23 @@ class Adaptive:
         return Allocation(rounded_down(problem, rates))
 
 
+@dataclass(frozen=True)
+class Listed:
+    rates: list[float]
+
+    def __call__(self, problem: Problem) -> Allocation:
+        return Allocation(self.rates)
+
+
 def _finds_support(problem: Problem, rates: Floats) -> bool:
-    kinds, first, _ = problem.kinds(rates)
-    outlook = kinds.outlook
+    classes, first, _ = problem.classes(rates)
+    predictor = classes.predictor
     told, untold = (
-        outlook.evolve(rates[first], outlook.deviations, told_support=flag).mse for flag in (True, False)
+        predictor.evolve(rates[first], predictor.deviations, support_known=flag).mse for flag in (True, False)
     )
     return bool(
-        (untold <= 2 * told + 1e-6 * kinds.prior.energy).all() and (told < 0.01 * kinds.prior.energy).all()
+        (untold <= 2 * told + 1e-6 * classes.prior.energy).all()
+        and (told < 0.01 * classes.prior.energy).all()
     )
 
 

@@ -28,15 +28,17 @@ def best_column_power(problem: Problem, rates: Floats) -> Problem:
     """Scan powers of each block's energy; for sparse signals, then let each block go its own way."""
     if len(problem.prior.shares) == 1:
         return problem
-    kinds, first, _ = problem.kinds(rates)
+    classes, first, _ = problem.classes(rates)
 
     def score(columns: Floats) -> float:
-        outlook = kinds.with_powers(column_power=columns).outlook
-        return float(np.log(outlook.score(rates[first], outlook.deviations)))
+        predictor = classes.with_powers(column_power=columns).predictor
+        return float(np.log(predictor.score(rates[first], predictor.deviations)))
 
     # A fitted prior is never quite right, and a steep allocation would stake everything on it.
     exponents = np.arange(0, 1.3, 0.2) if problem.sparse else np.array([0.0, 0.3, 0.4, 0.5])
     columns = min((_by_energy(problem, exponent) for exponent in exponents), key=score)
+    if not problem.sparse and np.allclose(columns / (columns @ problem.prior.shares), problem.column_power):
+        return problem
     if problem.sparse and (used := columns > 0).sum() > 1:
         start = np.log(columns[used])
 
@@ -63,20 +65,20 @@ def best_sensor_power(problem: Problem, rates: Floats) -> Problem:
     """Share the power budget. Error is about noise over power, which gives each step in closed form."""
     if problem.power_budget is None:
         return problem
-    kinds, first, entry = problem.kinds(rates)
-    rates, deviations = rates[first], kinds.outlook.deviations
-    best = kinds.outlook.score(rates, deviations)
+    classes, first, entry = problem.classes(rates)
+    rates, deviations = rates[first], classes.predictor.deviations
+    best = classes.predictor.score(rates, deviations)
     for _ in range(6):
-        mse = kinds.outlook.evolve(rates, deviations, told_support=True).mse
-        pull = mse * kinds.power if kinds.objective == "worst" else np.sqrt(mse * kinds.power)
+        mse = classes.predictor.evolve(rates, deviations, support_known=True).mse
+        pull = mse * classes.power if classes.objective == "worst" else np.sqrt(mse * classes.power)
         if not pull.any():
             break
         pull = np.maximum(pull, 1e-3 * pull.max())
-        moved = kinds.with_powers(power=pull * problem.power_budget / (pull @ kinds.copies))
-        if (score := moved.outlook.score(rates, deviations)) >= best:
+        moved = classes.with_powers(power=pull * problem.power_budget / (pull @ classes.copies))
+        if (score := moved.predictor.score(rates, deviations)) >= best:
             break
-        kinds, best = moved, score
-    return problem.with_powers(power=kinds.power[entry])
+        classes, best = moved, score
+    return problem.with_powers(power=classes.power[entry])
 
 
 def _by_energy(problem: Problem, exponent: float) -> Floats:

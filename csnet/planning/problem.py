@@ -2,26 +2,33 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from csnet.planning.margins import Outlook
-from csnet.planning.plans import decibels
-from csnet.theory.evolution import has_integral
+from csnet.planning.finite_size import FiniteSize
+from csnet.results.plans import decibels
 from sensors.arrays import Floats, Ints, finite_array
 from sensors.errors import InputError
-from sensors.priors import GaussianMixture
+from sensors.priors.mixture import GaussianMixture
 
 PER_SENSOR = ("noise_variance", "noise_to_signal", "power", "cost", "min_rate", "max_rate", "target")
 
 
 @dataclass(frozen=True, eq=False)
 class Allocation:
-    rates: ArrayLike  # one for each sensor
-    power: ArrayLike | None = None  # one for each sensor; default: the scenario's
-    column_power: ArrayLike | None = None  # relative, one for each block; default: the scenario's rule
+    """A policy's answer.
+
+    Attributes:
+        rates: measurements over n, one for each sensor.
+        power: one for each sensor. Default: the scenario's.
+        column_power: relative, one for each block. Default: the scenario's rule.
+    """
+
+    rates: ArrayLike
+    power: ArrayLike | None = None
+    column_power: ArrayLike | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +36,7 @@ class Prediction:
     mse: Floats  # for each sensor
     nmse_db: float
     history: Floats  # the mean MSE after each round
-    risk: float  # the chance that a trial falls off the cliff, where that is above what reliability allows
+    risk: float  # of a trial past the phase transition, where that is above what reliability allows
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,12 +49,6 @@ class Observation:
     expected_nmse: Floats  # each sensor's own estimate of its error
     support: Floats  # (n,): the belief that each position is non-zero
     batteries: Floats  # joules left
-
-
-class Policy(Protocol):
-    """May also have `update(observation)`, which gives the next window's allocation or None."""
-
-    def __call__(self, problem: "Problem") -> Allocation: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,22 +88,25 @@ class Problem:
 
     @property
     def sparse(self) -> bool:
-        """Whether there is one support to find, and so a cliff in the error. Real signals have none."""
-        return has_integral(self.prior)
+        """Whether there is one support to find, and so a phase transition. Real signals have none."""
+        return self.prior.sparse
 
     @cached_property
-    def outlook(self) -> Outlook:
-        return Outlook(self)
+    def predictor(self) -> FiniteSize:
+        return FiniteSize(self)
 
     def predict(self, allocation: Allocation) -> Prediction:
-        """By state evolution. For a plan too near the cliff, the mean over trials that pass and that fall."""
+        """The error under an allocation, by state evolution: `.mse` for each sensor, and `.nmse_db`.
+
+        For a plan too near the phase transition, it is the mean over trials that pass and that fail.
+        """
         problem = self.with_powers(allocation.power, allocation.column_power)
         rates = self.each(allocation.rates, "rates")
         if (rates <= 0).any():
             raise InputError("rates: should all be above 0")
-        kinds, first, entry = problem.kinds(rates)
-        mse, history, risk = kinds.outlook.expected(rates[first])
-        nmse = mse @ kinds.copies / max(float(self.prior.energy @ self.copies), 1e-300)
+        classes, first, entry = problem.classes(rates)
+        mse, history, risk = classes.predictor.expected(rates[first])
+        nmse = mse @ classes.copies / max(float(self.prior.energy @ self.copies), 1e-300)
         return Prediction(mse[entry], decibels(float(nmse)), history, risk)
 
     def noise_at(self, rates: Floats) -> Floats:
@@ -144,7 +148,7 @@ class Problem:
             changes["column_power"] = columns / (columns @ shares)
         return replace(self, **changes) if changes else self
 
-    def kinds(self, *features: Floats) -> tuple["Problem", Ints, Ints]:
+    def classes(self, *features: Floats) -> tuple["Problem", Ints, Ints]:
         """With one entry for all sensors that agree here and in `features`.
 
         Also gives each entry's first sensor, and each sensor's entry.
@@ -152,7 +156,10 @@ class Problem:
         if not self.sparse:  # a fitted prior differs for every sensor
             return self, np.arange(self.count), np.arange(self.count)
         arrays = {name: getattr(self, name) for name in PER_SENSOR if getattr(self, name) is not None}
-        model = [array.reshape(self.count, -1) for array in (self.prior.variances, self.prior.factors)]
+        model = [
+            array.reshape(self.count, -1)
+            for array in (self.prior.variances, self.prior.factors, self.prior.means)
+        ]
         table = np.column_stack([*arrays.values(), *model, *features])
         _, first, entry = np.unique(table, axis=0, return_index=True, return_inverse=True)
         chosen = {name: values[first] for name, values in arrays.items()}

@@ -1,6 +1,6 @@
 """Searching the rates for sparse signals.
 
-The error is not convex in the rates: it drops off a cliff once the support can be found. Good plans have one
+The error is not convex in the rates: it drops at the phase transition. Good plans have one
 shape, though. Each sensor gets what its own noise needs once the support is known, and one lead gets more, to
 find it. So the search scans that family, and then polishes. Equal sensors are one entry throughout.
 """
@@ -10,16 +10,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from csnet.planning.budget import filled, least, rounded_down, rounded_up
 from csnet.planning.problem import Problem
-from csnet.planning.spending import filled, least, rounded_down, rounded_up
 from sensors.arrays import Floats, Ints
 
-FEW_KINDS = 6  # up to which every kind of sensor is tried as the lead, and is polished on its own
+FEW_CLASSES = 6  # up to which every class of sensor is tried as the lead, and is polished on its own
 
 
 @dataclass(frozen=True, eq=False)
 class Led:
-    """The problem by kinds of sensor, with the lead as a kind of its own."""
+    """The problem by classes of sensor, with the lead as a class of its own."""
 
     problem: Problem
     lead: int
@@ -32,13 +32,15 @@ class Led:
 
 def leads(problem: Problem) -> Iterator[Led]:
     """The problem under each lead that is worth trying, in the sensors' order."""
-    kinds, first, _ = problem.kinds()
-    if len(first) > FEW_KINDS:
-        noise = kinds.noise_at(np.ones(kinds.count)) / kinds.power
-        roomy = -np.minimum(kinds.max_rate, 3 * kinds.sparsity)
-        first = first[[np.lexsort((*keys, roomy))[0] for keys in ((noise, kinds.cost), (kinds.cost, noise))]]
+    classes, first, _ = problem.classes()
+    if len(first) > FEW_CLASSES:
+        noise = classes.noise_at(np.ones(classes.count)) / classes.power
+        roomy = -np.minimum(classes.max_rate, 3 * classes.sparsity)
+        first = first[
+            [np.lexsort((*keys, roomy))[0] for keys in ((noise, classes.cost), (classes.cost, noise))]
+        ]
     for sensor in np.unique(first):
-        split, _, entry = problem.kinds(np.arange(problem.count) == sensor)
+        split, _, entry = problem.classes(np.arange(problem.count) == sensor)
         yield Led(split, int(entry[sensor]), entry)
 
 
@@ -47,7 +49,7 @@ def own_needs(problem: Problem) -> Floats:
     low, high = problem.min_rate, problem.max_rate
     for _ in range(16):
         middle = np.sqrt(low * high)
-        reached = problem.excess(problem.outlook.unlucky_nmse(middle, told_support=True)) <= 1
+        reached = problem.excess(problem.predictor.tail_nmse(middle, support_known=True)) <= 1
         low, high = np.where(reached, low, middle), np.where(reached, middle, high)
     return high
 
@@ -66,10 +68,10 @@ def cheapest_lead(led: Led, followers: Floats, limit: float = np.inf) -> Floats 
 
 def cheapest(problem: Problem, corner: bool = False) -> tuple[int, Floats] | None:
     """The lead and the cheapest rates that reach the target. A `corner` has none below the support size."""
-    kinds, _, kind_of = problem.kinds()
-    needs = own_needs(kinds)[kind_of]
+    classes, _, kind_of = problem.classes()
+    needs = own_needs(classes)[kind_of]
     if corner:
-        needs = np.maximum(needs, problem.outlook.enough_for_support())
+        needs = np.maximum(needs, problem.predictor.enough_for_support())
     # Correlated followers can borrow from the lead, and so go below their own needs.
     scales = [1.0, 1.01, 1.02, 1.04, 1.07, 1.12, 1.2, 1.35, 1.6, 2.0, 3.0, 5.0, 10.0]
     scales += [0.9, 0.75, 0.5, 0.25, 0.0] if problem.prior.rank and not corner else []
@@ -90,13 +92,13 @@ def cheapest(problem: Problem, corner: bool = False) -> tuple[int, Floats] | Non
 
 
 def most_accurate(problem: Problem, budget: float, deviations: float) -> Floats:
-    """The rates within the budget whose error is least in a trial that is this unlucky."""
+    """The rates within the budget whose error is least at this tail quantile."""
     found = []
     for led in leads(problem):
-        outlook = led.problem.outlook
+        predictor = led.problem.predictor
         candidates = (_whole(led.problem, rates) for rates in _family(led, budget))
         found.append(
-            (*min(((outlook.score(r, deviations), r) for r in candidates), key=lambda pair: pair[0]), led)
+            (*min(((predictor.score(r, deviations), r) for r in candidates), key=lambda pair: pair[0]), led)
         )
     found.sort(key=lambda triple: triple[0])
     polished = [(*_polish(led, budget, deviations, score, rates), led) for score, rates, led in found[:2]]
@@ -105,14 +107,14 @@ def most_accurate(problem: Problem, budget: float, deviations: float) -> Floats:
 
 
 def _whole(problem: Problem, rates: Floats) -> Floats:
-    """A numerous kind can spend a fraction of a measurement each, by giving some of its sensors one more."""
-    return np.where(problem.copies <= FEW_KINDS, rounded_down(problem, rates), rates)
+    """A numerous class can spend a fraction of a measurement each, by giving some of its sensors one more."""
+    return np.where(problem.copies <= FEW_CLASSES, rounded_down(problem, rates), rates)
 
 
 def _family(led: Led, budget: float) -> Iterator[Floats]:
     """Followers share what is above the support size by their noise; the lead takes ever more."""
     problem = led.problem
-    floor = problem.outlook.enough_for_support()
+    floor = problem.predictor.enough_for_support()
     noise = problem.noise_at(np.full(problem.count, max(2 * floor, 1e-9))) / problem.power
     noise = noise / noise.max() + 1e-6 if noise.any() else np.ones(problem.count)
     # With the support known, error is noise / (rate - sparsity) and a constant: hence these shares.
@@ -135,7 +137,7 @@ def _family(led: Led, budget: float) -> Iterator[Floats]:
 def _polish(led: Led, budget: float, deviations: float, score: float, rates: Floats) -> tuple[float, Floats]:
     """Move one entry at a time at the cost of the others, in ever smaller steps."""
     problem = led.problem
-    movable = range(problem.count) if 2 < problem.count <= FEW_KINDS + 1 else [led.lead]
+    movable = range(problem.count) if 2 < problem.count <= FEW_CLASSES + 1 else [led.lead]
     step = 0.08 * rates[led.lead]
     for _ in range(40):
         if step < max(0.5 / problem.n, 1e-4 * rates[led.lead]) or problem.count == 1:
@@ -150,7 +152,7 @@ def _polish(led: Led, budget: float, deviations: float, score: float, rates: Flo
                 moved = _whole(problem, np.minimum(moved + left * mover, problem.max_rate))
                 if problem.spent(moved) > budget * (1 + 1e-9):
                     continue
-                if (new := problem.outlook.score(moved, deviations)) < score * (1 - 1e-4):
+                if (new := problem.predictor.score(moved, deviations)) < score * (1 - 1e-4):
                     score, rates = new, moved
                     break
         step = step if score < before else step / 2

@@ -7,8 +7,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from pandas.api.types import is_numeric_dtype
 
-from csnet.experiments.outcomes import Experiment
 from csnet.plots.style import LOWEST_DB, axes_or_new, literal
+from csnet.results.experiments import Experiment
 
 MOST_CURVES, MOST_BARS = 10, 40
 

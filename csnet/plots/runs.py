@@ -5,9 +5,9 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.colors import LogNorm
 
-from csnet.planning.plans import Plan
 from csnet.plots.style import LOWEST_DB, axes_or_new, literal
-from csnet.simulation.results import Result
+from csnet.results.plans import Plan
+from csnet.results.runs import Result
 from sensors.arrays import Floats
 
 NAMED = 24  # sensors up to which each is labelled

@@ -8,12 +8,11 @@ from numpy.typing import ArrayLike
 
 from csnet import theory
 from csnet.plots.style import axes_or_new
-from csnet.theory.thresholds import Decoding
 
 
 def thresholds(
     sensors: int = 2,
-    decodings: Sequence[Decoding] = ("individual", "sequential", "equal", "corner", "information"),
+    decodings: Sequence[str] = ("individual", "sequential", "equal", "corner", "information"),
     sparsities: ArrayLike = (0.01, 0.03, 0.06, 0.1, 0.2, 0.3, 0.45, 0.6, 0.8, 0.95),
     axes: Axes | None = None,
 ) -> Axes:

@@ -5,27 +5,28 @@ from typing import Any
 
 import ray
 
-from csnet.runtime.local import LocalBackend, warm_up
-from csnet.simulation.hosts import FusionOrder, GroupOrder, GroupReport, SensorHost, run_fusion
-from fusion.centre import Ending
+from csnet.errors import WorkerLost
+from csnet.model.model import Model
+from csnet.simulation.backend import Backend, warm_up
+from csnet.simulation.hosts import Job, Report, SensorHost
+from fusion.centre import Rounds
+from fusion.reconstruction import Ending
 from sensors.compiled import serial_blas, use_threads
-from sensors.errors import WorkerLost
 from sensors.messages import Belief, Evidence, decode, encode
+from sensors.method import Method
+from sensors.priors.groups import VarianceGroups
 
 Ticket = tuple[int, int, int]  # trial, window, attempt
 
 
 class PlannerActor:
-    def __init__(self) -> None:
-        self.backend = LocalBackend()
-
-    def ask(self, method: str, *arguments: Any) -> Any:
-        return self.backend.ask_planner(method, *arguments)
+    def ask(self, method: Callable[..., Any], *arguments: Any) -> Any:
+        return Backend().ask_planner(method, *arguments)
 
 
 class SensorActor:
     def __init__(self) -> None:
-        self.host = SensorHost()
+        self.host: SensorHost | None = None
         self.ticket: Ticket | None = None
         self.round = -1
 
@@ -36,26 +37,26 @@ class SensorActor:
         warm_up()
         return str(ray.get_runtime_context().get_node_id())
 
-    def acquire(self, ticket: Ticket, order: GroupOrder) -> None:
-        self.host.acquire(order)
-        self.ticket, self.round = ticket, -1
+    def start(self, ticket: Ticket, job: Job, method: Method) -> None:
+        self.host, self.ticket, self.round = SensorHost(job), ticket, -1
+        self.host.start(method)
 
     def exchange(self, ticket: Ticket, message: bytes | None) -> bytes:
         belief = None if message is None else decode(message, Belief)
-        self._expect(ticket, belief.round if belief else 0)
-        return encode(self.host.exchange(belief))
+        return encode(self._host(ticket, belief.round if belief else 0).exchange(belief))
 
-    def report(self, ticket: Ticket) -> GroupReport:
-        self._expect(ticket, self.round + 1)
-        return self.host.report()
+    def finish(self, ticket: Ticket, ending: Ending) -> Report:
+        host, self.host = self._host(ticket, self.round + 1), None  # which frees its matrices
+        return host.finish(ending)
 
-    def _expect(self, ticket: Ticket, round: int) -> None:
+    def _host(self, ticket: Ticket, round: int) -> SensorHost:
         """Never answer from the state of another window, or from none."""
-        if ticket != self.ticket or round <= self.round:
+        if not self.host or ticket != self.ticket or round <= self.round:
             raise WorkerLost(
                 f"asked for round {round} of {ticket}, but at round {self.round} of {self.ticket}"
             )
         self.round = round
+        return self.host
 
 
 class FusionActor:
@@ -64,21 +65,21 @@ class FusionActor:
         use_threads(threads)
         warm_up()
 
-    def host(self, groups: Sequence[GroupOrder], order: FusionOrder) -> tuple[Ending, list[GroupReport]]:
-        """Upload mode."""
-        return LocalBackend().decode(groups, order)
+    def upload(self, job: Job, model: Model) -> tuple[Ending, list[Report]]:
+        return Backend().upload(job, model)
 
-    def fuse(self, ticket: Ticket, order: FusionOrder) -> Ending:
+    def fuse(self, ticket: Ticket, rounds: Rounds, edges: Any, solo: list[int]) -> Ending:
+        """Only the groups in `solo` hear a belief that is meant for the lead alone."""
         latest: dict[int, Evidence] = {}
 
         def exchange(belief: Belief | None) -> list[Evidence]:
-            groups = order.solo_groups if belief and belief.solo else range(len(self.sensors))
+            groups = solo if belief and belief.solo else range(len(self.sensors))
             message = belief and encode(belief)
             replies = ray.get([self.sensors[group].exchange.remote(ticket, message) for group in groups])
             latest.update(zip(groups, (decode(reply, Evidence) for reply in replies), strict=True))
             return list(latest.values())
 
-        return run_fusion(order, exchange)
+        return rounds.fuse(exchange, VarianceGroups.of_bands(edges))
 
 
 def call(function: Callable[..., Any], *arguments: Any) -> Any:

@@ -2,27 +2,29 @@
 
 import sys
 import sysconfig
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import ray
 from ray.exceptions import RayError, RayTaskError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
+from csnet.errors import InputError, WorkerLost
+from csnet.model.memory import available_memory
+from csnet.model.model import Model
 from csnet.runtime.actors import FusionActor, PlannerActor, SensorActor, call
-from csnet.runtime.backend import Call
-from csnet.runtime.memory import available_memory
-from csnet.simulation.hosts import FusionOrder, GroupOrder, GroupReport
-from fusion.centre import Ending
-from sensors.errors import InputError, WorkerLost
+from csnet.simulation.backend import Answer, Backend, Call
+from csnet.simulation.hosts import Job, Report
+from fusion.centre import Rounds
+from fusion.reconstruction import Ending
 
 PROBE_SECONDS = 5  # for a living actor to answer, after another has died
 
 
-class RayBackend:
+class RayBackend(Backend):
     """Actors hold no CPU: ones that did would wait for ever, silently, once they outnumbered the CPUs.
 
     Nor does Ray restart them, which would lose their state unseen. After a death all are replaced.
@@ -44,10 +46,10 @@ class RayBackend:
             available_memory() if node["NodeID"] == here else node["Resources"]["memory"] for node in _nodes()
         ]
 
-    def ask_planner(self, method: str, *arguments: Any) -> Any:
+    def ask_planner(self, method: Callable[..., Answer], *arguments: Any) -> Answer:
         self.planner = self.planner or _start(PlannerActor)
         with self._watching():
-            return ray.get(self.planner.ask.remote(method, *arguments))
+            return cast(Answer, ray.get(self.planner.ask.remote(method, *arguments)))
 
     def prepare(self, groups: int) -> None:
         if self.fusion and len(self.sensors) == groups:
@@ -63,21 +65,23 @@ class RayBackend:
             self.placement = ray.get([actor.prepare.remote(max(cpus // groups, 1)) for actor in self.sensors])
             ray.get(ready)
 
-    def decode(self, groups: Sequence[GroupOrder], fusion: FusionOrder) -> tuple[Ending, list[GroupReport]]:
+    def pass_messages(self, jobs: Sequence[Job], rounds: Rounds) -> tuple[Ending, list[Report]]:
         self.attempt += 1
-        ticket = groups[0].streams.trial, groups[0].streams.window, self.attempt
+        ticket = jobs[0].streams.trial, jobs[0].streams.window, self.attempt
+        solo, pairs = (
+            [g for g, job in enumerate(jobs) if job.hears_solo],
+            zip(self.sensors, jobs, strict=True),
+        )
         with self._watching():
-            if fusion.upload:
-                hosted: tuple[Ending, list[GroupReport]] = ray.get(self.fusion.host.remote(groups, fusion))
-                return hosted
-            ray.get(
-                [
-                    actor.acquire.remote(ticket, order)
-                    for actor, order in zip(self.sensors, groups, strict=True)
-                ]
+            ray.get([actor.start.remote(ticket, job, rounds.method) for actor, job in pairs])
+            ending = ray.get(self.fusion.fuse.remote(ticket, rounds, jobs[0].prior.edges, solo))
+            return ending, ray.get(
+                [actor.finish.remote(ticket, ending._replace(support=None)) for actor in self.sensors]
             )
-            ending = ray.get(self.fusion.fuse.remote(ticket, fusion))
-            return ending, ray.get([actor.report.remote(ticket) for actor in self.sensors])
+
+    def upload(self, job: Job, model: Model) -> tuple[Ending, list[Report]]:
+        with self._watching():
+            return cast(tuple[Ending, list[Report]], ray.get(self.fusion.upload.remote(job, model)))
 
     def share(self, value: Any) -> Any:
         with self._watching():

@@ -4,9 +4,8 @@ import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
-from csnet.runtime.backend import Backend
-from csnet.runtime.local import LocalBackend
 from csnet.runtime.private import attached_ray, private_ray
+from csnet.simulation.backend import Backend
 from sensors.errors import InputError
 
 MAX_WORKERS = 4096
@@ -19,6 +18,9 @@ def session(address: str | None = None) -> Iterator[Backend]:
     """Keep Ray and its actors running for all calls inside this block, to pay for start-up once.
 
     A Ray instance that the caller has started is used, and left running.
+
+    Args:
+        address: of a cluster to join. Default: start Ray privately.
     """
     if address and _ray_is_running():
         raise InputError("address: Ray is already running in this process, so leave the address out")
@@ -46,7 +48,7 @@ def backend_named(name: str, address: str | None = None, workers: int | None = N
     if name == "local":
         if address:
             raise InputError("address: needs the backend 'ray'")
-        yield LocalBackend()
+        yield Backend()
         return
     with session(address) as backend:
         from csnet.runtime.cluster import users_modules_by_value

@@ -26,6 +26,8 @@ def explain(error: ValidationError, root: type[BaseModel]) -> str:
         ]
         hint = f"did you mean {close[0]}? " if close else ""
         return f"{key}: unknown key; {hint}Allowed here: {', '.join(section.model_fields)}"
+    if not key:
+        return complaint["msg"].removeprefix("Value error, ")
     if complaint["type"] == "missing":
         return f"{key}: is required"
     if complaint["type"] == "model_type":

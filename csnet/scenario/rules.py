@@ -4,8 +4,7 @@ import math
 from typing import TYPE_CHECKING
 
 from csnet.scenario.files import ALTERNATIVES
-from csnet.scenario.sections import MAX_SENSORS, SensorKeys
-from fusion.decoders.names import OPTIONS
+from csnet.scenario.sections import MAX_SENSORS, ROUND_KEYS, Fusion, SensorKeys
 from sensors.errors import InputError
 
 if TYPE_CHECKING:
@@ -23,9 +22,6 @@ SYNTHETIC = [
     *DRAWING,
 ]
 REAL = [f"signal.{key}" for key in ("columns", "size", "window", "train", "basis", "atoms", "mixed")]
-ROUNDS = [
-    f"fusion.{key}" for key in ("schedule", "step", "learn", "damping", "finish", "tolerance", "max_rounds")
-]
 
 
 def check(scenario: "Scenario") -> None:
@@ -84,25 +80,25 @@ def _sensors(scenario: "Scenario") -> None:
 
 
 def _fusion(scenario: "Scenario") -> None:
-    decoder, allowed = scenario.fusion.decoder, OPTIONS.get(scenario.fusion.decoder, ())
-    if unknown := [option for option in scenario.fusion.options or {} if option not in allowed]:
+    fusion, allowed = scenario.fusion, scenario.fusion.option_names
+    if unknown := [option for option in fusion.options or {} if option not in allowed]:
         raise InputError(
-            f"fusion.options: {decoder} does not use {unknown[0]}; it takes {', '.join(allowed) or 'none'}"
+            f"fusion.options: {fusion.name} does not use {unknown[0]}; "
+            f"it takes {', '.join(allowed) or 'none'}"
         )
-    refuse(scenario, unused_by(decoder), f"does not apply to the decoder {decoder}")
-    if decoder in OPTIONS and scenario.link.mode == "message-passing":
+    refuse(scenario, unused_by(fusion), f"does not apply to the decoder {fusion.name}")
+    if fusion.options:
+        fusion.made()
+    if fusion.kind.needs_upload and scenario.link.mode == "message-passing":
         raise InputError(
-            f"link.mode: the decoder {decoder} needs all measurements in one place, so only 'upload' will do"
+            f"link.mode: the decoder {fusion.name} needs all measurements in one place, "
+            "so only 'upload' will do"
         )
 
 
-def unused_by(decoder: str) -> list[str]:
-    """The keys of the rounds that mean nothing to this decoder."""
-    if decoder in OPTIONS:
-        return ROUNDS
-    if decoder == "joint":
-        return []
-    return ["fusion.schedule", "fusion.learn"] + ([] if decoder == "sequential" else ["fusion.finish"])
+def unused_by(fusion: Fusion) -> list[str]:
+    """The keys of the rounds that mean nothing to its decoder."""
+    return [f"fusion.{key}" for key in ROUND_KEYS if key not in fusion.kind.model_fields]
 
 
 def _link(scenario: "Scenario") -> None:

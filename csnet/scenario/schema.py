@@ -1,7 +1,7 @@
 """The scenario: everything that a run depends on."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,7 +11,6 @@ from csnet.scenario import files
 from csnet.scenario.mistakes import explain
 from csnet.scenario.rules import check
 from csnet.scenario.sections import (
-    ROUND_DECODERS,
     AllocationRules,
     Count,
     Decibels,
@@ -24,25 +23,24 @@ from csnet.scenario.sections import (
     Signal,
     Whole,
 )
-from sensors.errors import InputError
+from sensors.errors import InputError, blaming
 
 
 class Scenario(Section):
-    """Make one from keywords, as in `Scenario(signal={"n": 2000})`, or with `Scenario.load`."""
+    """Everything that a run depends on, checked. docs/scenario.md lists the keys.
 
-    seed: Annotated[Whole, Field(ge=0, lt=2**63)] = Field(default=0, description="Of every random draw.")
-    trials: Annotated[Count, Field(le=1_000_000)] | None = Field(
-        default=None, description="Default: 1, or 20 for `compare` and `sweep`."
-    )
-    target_db: Annotated[Decibels, Field(ge=-90, lt=0)] | None = Field(
-        default=None,
-        description="The NMSE that every sensor must reach for a trial to succeed. Default: -40, or 10 "
-        "dB above "
-        "the noise floor if that or the error's scatter is higher; none for real input.",
-    )
-    target_rmse: Positive | None = Field(
-        default=None, description="Instead of `target_db`, in the input's units."
-    )
+    Make one from keywords, as in `Scenario(signal={"n": 2000})`, or with `Scenario.load`.
+    """
+
+    seed: Annotated[Whole, Field(ge=0, lt=2**63)] = 0
+    """Of every random draw."""
+    trials: Annotated[Count, Field(le=1000000)] | None = None
+    """Default: 1, or 20 for `compare` and `sweep`."""
+    target_db: Annotated[Decibels, Field(ge=-90, lt=0)] | None = None
+    """The NMSE that every sensor must reach for a trial to succeed. Default: -40, or 10 dB above the noise
+    floor if that or the error's scatter is higher; none for real input."""
+    target_rmse: Positive | None = None
+    """Instead of `target_db`, in the input's units."""
     signal: Signal = Signal()
     sensors: Sensors = Sensors()
     allocation: AllocationRules = AllocationRules()
@@ -70,7 +68,7 @@ class Scenario(Section):
             origin, keys = "scenario", dict(source)
         else:
             origin, keys = str(source), files.read(source)
-        with _blaming(origin):
+        with blaming(origin):
             scenario = cls(**files.changed(keys, changes or {}))
         scenario._origin = origin
         return scenario
@@ -80,6 +78,7 @@ class Scenario(Section):
         return Scenario.load(self, changes)
 
     def to_dict(self, defaults: bool = False) -> dict[str, Any]:
+        """The keys that were set or, with `defaults`, all of them."""
         return dict(files.keys_of(self, defaults))
 
     def to_toml(self) -> str:
@@ -91,24 +90,17 @@ class Scenario(Section):
         return Path(self._origin).stem
 
     @property
-    def uploads(self) -> bool:
-        return self.link.mode == "upload" or self.fusion.decoder not in ROUND_DECODERS
+    def real(self) -> bool:
+        """Whether the signals come from a recording or a picture."""
+        return self.signal.file is not None
 
-    @contextmanager
-    def blamed(self) -> Iterator[None]:
+    @property
+    def uploads(self) -> bool:
+        return self.link.mode == "upload" or self.fusion.kind.needs_upload
+
+    def blamed(self) -> AbstractContextManager[None]:
         """Name this scenario's file in any complaint about input."""
-        with _blaming(self._origin):
-            yield
+        return blaming(self._origin)
 
 
 ScenarioLike = Scenario | Mapping[str, Any] | str | Path
-
-
-@contextmanager
-def _blaming(origin: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        if str(error).startswith(f"{origin}: "):
-            raise
-        raise InputError(f"{origin}: {error}") from None

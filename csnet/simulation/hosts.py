@@ -1,139 +1,131 @@
-"""The sensors' and the fusion centre's work in one window. The runtime makes these classes actors."""
+"""A group of simulated sensors in one window. It alone knows their true signals, to measure and to score."""
 
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from csnet.simulation.signals import Source, Totals
-from fusion.centre import Ending, Exchange, fuse
-from fusion.methods import centre_for
-from sensors.arrays import Floats, Ints, Mask
+from csnet.model.model import Model, has_values
+from csnet.results.totals import Totals
+from csnet.simulation.recorded import Excerpt
+from csnet.simulation.synthetic import Synthetic
+from fusion.reconstruction import Ending, Reconstruction
+from sensors.arrays import Floats, Mask, row_squares
+from sensors.encoder import Encoder
 from sensors.group import SensorGroup
 from sensors.links.lossy import LossyLink
 from sensors.links.perfect import PerfectLink
+from sensors.links.protocol import Traffic
 from sensors.links.radio import Hops, Radio
+from sensors.links.upload import upload
 from sensors.messages import Belief, Evidence
 from sensors.method import Method
-from sensors.operators.drawing import Design
-from sensors.priors import Cells, GaussianMixture
-from sensors.steps.protocol import Acquisition
+from sensors.priors.mixture import GaussianMixture
 from sensors.streams import Purpose, Streams
 
 
 @dataclass(frozen=True, eq=False)
-class GroupOrder:
+class Job:
     """All that a group needs for a window. Arrays have one entry for each of its sensors."""
 
-    sensors: Ints
-    network_size: int
-    streams: Streams
+    encoder: Encoder
     prior: GaussianMixture
-    source: Source
-    counts: Ints
-    power: Floats  # (sensors, bands)
+    source: Synthetic | Excerpt
+    streams: Streams
     noise: Floats
-    design: Design
-    method: Method
-    radio: Radio | None  # None: a perfect link
-    lead: int
-    watch: bool  # score every round
+    sensing_joules: Floats
+    radio: Radio
+    perfect: bool  # nothing can go wrong on any group's links
+    is_lead: Mask
     keep: Mask  # whose signals and estimates to send back
+    watch: bool  # score every round
 
-    def hops(self) -> Hops:
-        assert self.radio
-        return Hops(self.radio, self.streams, self.sensors, self.network_size)
-
-
-@dataclass(frozen=True, eq=False)
-class FusionOrder:
-    weights: Floats
-    edges: Ints
-    method: Method
-    schedule: str
-    solo_groups: list[int]  # those that must hear a belief meant for the lead alone
-    upload: bool = False
-    decoder: str = "joint"
-    options: dict[str, Any] | None = None
-    means: int = 0  # values that each upload holds besides the measurements
+    @property
+    def hears_solo(self) -> bool:
+        """On an imperfect link every group has messages in flight, so none can sit a round out."""
+        return bool(self.is_lead.any()) or not self.perfect
 
 
-@dataclass(frozen=True, eq=False)
-class GroupReport:
+class Report(NamedTuple):
     totals: Totals
-    signals: Floats
+    signals: Floats  # of the sensors that are kept
     estimates: Floats
+    residual: Floats  # what the sensors themselves know of their errors
+    expected_nmse: Floats
     history: dict[int, float]  # the group's squared error after each round that it heard of
-    prior: GaussianMixture | None  # as the group has learned it
+    prior: GaussianMixture | None  # as it stood at the end, in a window that is watched
 
 
 class SensorHost:
-    """Simulates a group of sensors. It alone knows their true signals, which it uses only to score."""
-
-    def acquire(self, order: GroupOrder) -> None:
-        self.release()
-        self.signals, data = measure(order)
-        link = LossyLink(order.hops()) if order.radio else PerfectLink(len(order.sensors))
-        self.order, self.group = (
-            order,
-            SensorGroup(data, order.prior, order.method, link, order.sensors == order.lead),
-        )
+    def __init__(self, job: Job) -> None:
+        self.job, encoder = job, job.encoder
+        self.signals = job.source.draw(job.prior, job.streams, encoder.sensors)
+        self.means, self.coefficients = encoder.analyse(self.signals, job.streams)
         self.history: dict[int, float] = {}
+
+    def start(self, method: Method) -> None:
+        """Measure, and make ready to pass messages."""
+        job, operator = self.job, self.job.encoder.matrices(self.job.streams)
+        data = job.encoder.measurements(operator, self._noisy(operator.forward(self.coefficients)), job.noise)
+        link = PerfectLink(len(job.noise)) if job.perfect else LossyLink(self._hops())
+        self.group = SensorGroup(data, job.prior, method, link, job.is_lead)
 
     def exchange(self, belief: Belief | None) -> Evidence:
         evidence = self.group.exchange(belief)
-        if self.order.watch:
-            self.history[evidence.round] = float(_squares(self.group.estimate - self.signals).sum())
+        self._watch(self.group.state.posterior.mean, belief.round if belief else 0)
         return evidence
 
-    def report(self) -> GroupReport:
-        group = self.group
-        totals = {
-            "diverged": group.diverged,
-            "residual": group.step.variance,
-            "expected_nmse": group.expected_nmse,
-        }
-        report = scored(
-            self.order, self.signals, group.estimate, totals | vars(group.link.traffic()), group.prior
+    def finish(self, ending: Ending) -> Report:
+        found, traffic = Reconstruction.of(self.group, ending), self.group.link.traffic()
+        # The mean goes with a sensor's estimate, so it is lost with a sensor that was never heard.
+        means = self.means * (~traffic.failed | (self.group.state.updates > 0))[:, None]
+        return self._report(self.job.encoder.synthesise(means, found.signals), found, traffic)
+
+    def upload(self, model: Model) -> tuple[Ending, Report]:
+        """Send packets over the link, and have the model decode those that arrive."""
+        job, sent = self.job, has_values(self.signals)
+        traffic = upload(self._hops(), job.encoder.sizes * sent)
+        heard = sent & ~traffic.failed
+        operator = job.encoder.silenced(heard).matrices(job.streams)
+        values = self._noisy(operator.forward(self.coefficients))
+        position = job.streams.window * job.encoder.ensemble.shape[0]
+        payloads = job.encoder.payloads(self.means, values, position)
+        estimates, found = model.receive(
+            [payload if arrived else None for payload, arrived in zip(payloads, heard, strict=True)],
+            job.streams,
+            operator,
+            self.coefficients != 0 if model.decoder.needs_support else None,
+            lambda estimate: self._watch(estimate, len(self.history)),
         )
-        report = replace(report, history=self.history)
-        self.release()
-        return report
+        ending = Ending(found.status, found.rounds, None, found.support)
+        return ending, self._report(estimates, found, traffic)
 
-    def release(self) -> None:
-        """Free the last window's matrices."""
-        vars(self).clear()
+    def _noisy(self, values: Floats) -> Floats:
+        """Add each sensor's noise to its measurements, the mean's included."""
+        encoder, stops, extra = self.job.encoder, np.cumsum(self.job.encoder.counts), self.means.shape[1]
+        for k in np.flatnonzero(self.job.noise):
+            m, random = encoder.counts[k], self.job.streams.of(Purpose.NOISE, encoder.sensors[k])
+            noise = random.normal(0, self.job.noise[k] ** 0.5, m + extra)
+            values[stops[k] - m : stops[k]] += noise[:m]
+            if extra:
+                self.means[k] += noise[m:]
+        return values
 
+    def _hops(self) -> Hops:
+        return Hops(self.job.radio, self.job.streams)
 
-def measure(order: GroupOrder) -> tuple[Floats, Acquisition]:
-    """The group's true signals, and what it measures of them."""
-    prior, streams, source = order.prior, order.streams, order.source
-    signals = source if isinstance(source, np.ndarray) else source.draw(prior, streams, order.sensors)
-    operator = order.design.draw(streams, order.sensors, order.counts, order.power, prior.edges)
-    measurements = operator.forward(signals)
-    for k in np.flatnonzero(order.noise):
-        noise = streams.of(Purpose.NOISE, order.sensors[k]).normal(0, order.noise[k] ** 0.5, order.counts[k])
-        measurements[operator.starts[k] : operator.starts[k + 1]] += noise
-    return signals, Acquisition(operator, measurements, Cells.of_bands(prior.edges), order.power, order.noise)
+    def _watch(self, estimates: Floats, round: int) -> None:
+        if self.job.watch:
+            self.history[round] = float(row_squares(estimates - self.coefficients).sum())
 
-
-def run_fusion(order: FusionOrder, exchange: Exchange) -> Ending:
-    centre = centre_for(order.method, order.schedule, order.weights, Cells.of_bands(order.edges))
-    return fuse(exchange, *centre, order.method.max_rounds)
-
-
-def scored(
-    order: GroupOrder,
-    signals: Floats,
-    estimates: Floats,
-    totals: dict[str, Any],
-    prior: GaussianMixture | None,
-) -> GroupReport:
-    totals = totals | {"error": _squares(estimates - signals), "energy": _squares(signals)}
-    learned = prior if order.method.learn and order.watch else None
-    return GroupReport(totals, signals[order.keep], estimates[order.keep], {}, learned)
-
-
-def _squares(rows: Floats) -> Floats:
-    squares: Floats = np.einsum("ij,ij->i", rows, rows)
-    return squares
+    def _report(self, estimates: Floats, found: Reconstruction, traffic: Traffic) -> Report:
+        job, encoder = self.job, self.job.encoder
+        updates, diverged, residual, expected = (
+            np.zeros(len(estimates)) if part is None else part * 1.0
+            for part in (found.updates, found.diverged, found.residual, found.expected_nmse)
+        )
+        joules = job.sensing_joules, job.radio.joules(traffic.bytes_sent, traffic.bytes_received)
+        scores = job.source.score(self.signals, estimates)
+        totals = Totals.of(scores, encoder.measurement_counts, updates, traffic, *joules, diverged)
+        kept = self.signals[job.keep], estimates[job.keep]
+        return Report(totals, *kept, residual, expected, self.history, found.prior if job.watch else None)

@@ -7,7 +7,7 @@ import numpy as np
 from csnet.scenario.schema import Scenario
 from csnet.scenario.sensors import for_each
 from sensors.arrays import Floats
-from sensors.errors import InputError
+from sensors.errors import InputError, blaming
 from sensors.links.radio import Radio
 from sensors.links.topology import Topology
 
@@ -37,6 +37,8 @@ class Network:
                 raise InputError(f"link.failures: there is no sensor {failure.sensor!r} among the {count}")
             fail_round[k] = min(fail_round[k], failure.round)
         radio = Radio(
+            sensors=np.arange(count),
+            network_size=count,
             topology=topology,
             loss=for_each(link.loss, count, "link.loss"),
             burst=link.burst,
@@ -59,9 +61,7 @@ def _positions(given: str | list[list[float]], names: list[str]) -> Floats:
                 f"{len(given)}"
             )
         return np.array(given)
-    from sensors.sources.positions import read_positions
+    from csnet.reading.positions import read_positions
 
-    try:
+    with blaming("link.positions"):
         return read_positions(given, names)
-    except InputError as error:
-        raise InputError(f"link.positions: {error}") from None

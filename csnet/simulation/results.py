@@ -1,143 +1,125 @@
-"""The result of a run."""
+"""From a run's trials to its result."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from csnet.planning.plans import Plan, Presentable, decibels
-from csnet.scenario.schema import Scenario
-from fusion.centre import Status, worst
-from sensors.arrays import Floats, Ints, Mask
-from sensors.priors import GaussianMixture
-from sensors.sources.recording import Recording
+from csnet.errors import WorkerLost
+from csnet.model.memory import check_memory
+from csnet.planning.problem import Allocation
+from csnet.reading.recording import listed
+from csnet.results.plans import Plan
+from csnet.results.runs import Result
+from csnet.results.totals import Totals
+from csnet.simulation.backend import Backend
+from csnet.simulation.real_input import Input
+from csnet.simulation.recorded import Recorded
+from csnet.simulation.simulation import Simulation
+from csnet.simulation.trials import Trial, run_trial
+from sensors.arrays import Floats
+from sensors.priors.mixture import GaussianMixture
 
-DAY = 86_400  # seconds
+Progress = Callable[[float, float], object]  # is called with the work done, and all the work
 
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Result(Presentable):
-    scenario: Scenario
-    plan: Plan
-    prior: GaussianMixture  # as given or fitted, or as learned in the first window
-    totals: dict[str, Floats]  # each (trials, sensors): sums over a trial's windows
-    statuses: list[Status]  # of each trial
-    trial_rounds: Floats  # each trial's mean over its windows
-    seconds: float  # of the trials alone, without start-up
-    history: Floats  # the NMSE after each round of the first window
-    signals: Floats  # of the first trial, one row a sensor; of a large network, the first two sensors only
-    estimates: Floats  # a recording's training part is as it was recorded
-    training: int  # samples in that part
-    windows: int
-    window_seconds: float
-    batteries: Floats  # joules
-    positions: Floats | None  # (sensors + 1, 2): the last is the fusion centre's
-    parents: Ints  # the sensor that each one sends to, or -1 for the fusion centre
-    peak: float | None  # of a picture: the value of white
-    separation: dict[str, Any] | None  # for mixtures: the `sources` and `mixing` found, and their scores
-    notes: list[str]
-    recording: Recording | None = field(default=None, compare=False)  # is not stored
-
-    @property
-    def trials(self) -> int:
-        return len(self.statuses)
-
-    @property
-    def status(self) -> Status:
-        """How the iteration ended in the worst trial. It does not say that the answer is good."""
-        return worst(self.statuses) if self.trials == (self.scenario.trials or 1) else "degraded"
-
-    @property
-    def mse(self) -> Floats:
-        """For each sensor, over all trials; NaN for one that has no value to score."""
-        samples = self.totals["samples"].sum(axis=0)
-        return np.asarray(self.totals["error"].sum(axis=0) / np.where(samples > 0, samples, np.nan))
-
-    @property
-    def rmse(self) -> Floats:
-        return np.sqrt(self.mse)
-
-    @property
-    def trial_nmse(self) -> Floats:
-        """For each trial, over all sensors."""
-        return ratio(self.totals["error"].sum(axis=1), self.totals["energy"].sum(axis=1))
-
-    @property
-    def nmse_db(self) -> float:
-        return self._overall_db("error")
-
-    @property
-    def spline_nmse_db(self) -> float | None:
-        """For real input: of regular subsampling and a cubic spline, at the same budget."""
-        return self._overall_db("spline_error") if "spline_error" in self.totals else None
-
-    @property
-    def psnr_db(self) -> float | None:
-        return None if self.peak is None else -decibels(float(self.mse.mean()) / self.peak**2)
-
-    @property
-    def successes(self) -> Mask | None:
-        """For each trial, whether every sensor reached its target."""
-        reached = on_target(self.scenario, self.plan, self.totals)
-        return None if reached is None else np.asarray(reached.all(axis=1))
-
-    @property
-    def success_rate(self) -> float | None:
-        return None if self.successes is None else float(self.successes.mean())
-
-    @property
-    def rounds(self) -> float:
-        """A window's mean."""
-        return float(self.trial_rounds.mean())
-
-    @property
-    def sensor_updates(self) -> float:
-        """A trial's mean."""
-        return float(self.each("updates").sum())
-
-    @property
-    def bytes(self) -> float:
-        """Sent and received by all sensors: a trial's mean."""
-        return float(self.each("bytes_sent").sum() + self.each("bytes_received").sum())
-
-    @property
-    def joules(self) -> Floats:
-        """What each sensor uses in a trial."""
-        return self.each("sensing_joules") + self.each("radio_joules")
-
-    @property
-    def lifetime_days(self) -> float | None:
-        """Until the first battery is empty, at this pace; None if nothing is used."""
-        return lifetime_days(self.batteries, self.joules, self.windows * self.window_seconds)
-
-    @property
-    def reconstruction(self) -> Any:
-        """The first trial's estimates in the input's own form, such as a DataFrame."""
-        return (
-            self.recording.like(self.estimates) if self.recording and not self.separation else self.estimates
-        )
-
-    def each(self, total: str) -> Floats:
-        """A trial's mean for each sensor, of one of the `totals`."""
-        mean: Floats = self.totals[total].mean(axis=0)
-        return mean
-
-    def _overall_db(self, error: str) -> float:
-        return decibels(float(ratio(self.totals[error].sum(), self.totals["energy"].sum())))
+ATTEMPTS = 3  # at a trial whose actors die
+GENERIC = "Nothing is known of this signal before it is measured, so the prediction is for a generic one."
+LEARNED = "The prior was learned from the measurements alone, and the prediction rests on it."
 
 
-def ratio(error: Floats, energy: Floats) -> Floats:
-    """A signal of zeros has no scale of its own, so its error counts as it is."""
-    return np.asarray(error / np.where(energy > 0, energy, 1.0))
+def simulate(backend: Backend, simulation: Simulation, progress: Progress | None = None) -> Result:
+    """All trials. One whose actors die starts again from its seed; if that keeps happening, the run ends."""
+    count, windows = simulation.scenario.trials or 1, simulation.signals.windows
+    check_memory(simulation.bytes_needed(), backend.memory())
+    trials: list[Trial] = []
+    notes, losses = [], 0
+
+    def on_window(done: int) -> None:
+        if progress:
+            progress(len(trials) * windows + done, count * windows)
+
+    while len(trials) < count:
+        try:
+            trials.append(run_trial(backend, simulation, len(trials), not trials, on_window))
+            losses = 0
+        except WorkerLost as lost:
+            sensors = [k for group in lost.groups for k in simulation.groups[group]]
+            who = f"the actor of {_named(simulation, sensors)}" if sensors else "the fusion or planner actor"
+            if (losses := losses + 1) < ATTEMPTS:
+                notes.append(f"Trial {len(trials) + 1} lost {who}, and was rerun from its seed.")
+                continue
+            message = f"Trial {len(trials) + 1} failed {ATTEMPTS} times, last by losing {who}: {lost}"
+            if not trials:
+                raise WorkerLost(message) from None
+            notes.append(f"{message} The {len(trials)} trials before it are kept.")
+            break
+    return _result(simulation, trials, notes)
 
 
-def on_target(scenario: Scenario, plan: Plan, totals: dict[str, Floats]) -> Mask | None:
-    """Whether each sensor, along the last axis, reached its target."""
-    if scenario.target_rmse is not None:
-        return ratio(totals["error"], totals["samples"]) <= scenario.target_rmse**2
-    return None if plan.target is None else ratio(totals["error"], totals["energy"]) <= plan.target
+def _result(simulation: Simulation, trials: Sequence[Trial], notes: list[str]) -> Result:
+    first, model, network = trials[0], simulation.model, simulation.network
+    assert first.kept
+    signals = simulation.signals
+    source, training = (signals.input, signals.training) if isinstance(signals, Recorded) else (None, 0)
+    totals = Totals.combined([trial.totals for trial in trials], np.array)
+    faults = {
+        "Dead, cut off or never heard": totals.failed,
+        "Diverged, and estimated as zero": totals.diverged,
+    }
+    for what, windows in faults.items():
+        if windows.any():
+            notes = [*notes, f"{what}: {_named(simulation, np.flatnonzero(windows.any(axis=0)).tolist())}."]
+    return Result(
+        scenario=simulation.scenario,
+        plan=_repredicted(simulation, first.learned) if first.learned and not model.known else model.plan,
+        prior=first.learned or model.prior,
+        totals=totals,
+        statuses=[trial.status for trial in trials],
+        trial_rounds=np.array([trial.rounds for trial in trials]),
+        seconds=sum(trial.seconds for trial in trials),
+        history=first.history,
+        signals=first.kept[0],
+        estimates=first.kept[1],
+        training=training,
+        windows=simulation.signals.windows,
+        window_seconds=simulation.window_seconds,
+        batteries=network.radio.battery,
+        positions=network.positions,
+        parents=network.radio.topology.parent,
+        peak=source.recording.peak if source else None,
+        separation=_separated(source, first.kept[1], training, model.seed) if source else None,
+        notes=notes,
+        recording=(source.sources or source.recording) if source else None,
+    )
 
 
-def lifetime_days(batteries: Floats, joules: Floats, seconds: float) -> float | None:
-    drain = float((joules / batteries).max())
-    return seconds / drain / DAY if drain > 0 else None
+def _named(simulation: Simulation, sensors: Sequence[int]) -> str:
+    return f"sensor{'s' * (len(sensors) > 1)} {listed([simulation.model.names[k] for k in sensors])}"
+
+
+def _repredicted(simulation: Simulation, learned: GaussianMixture) -> Plan:
+    """The plan was made on a generic prior, which says little about this signal's error."""
+    plan, problem = simulation.model.plan, simulation.planner.problem
+    problem = replace(
+        problem, prior=learned, noise_variance=plan.noise_variance, noise_to_signal=0 * plan.cost
+    )
+    prediction = problem.predict(Allocation(plan.rates))
+    return replace(
+        plan,
+        energy=learned.energy,
+        predicted_mse=prediction.mse,
+        predicted_history=prediction.history,
+        notes=[LEARNED if note == GENERIC else note for note in plan.notes],
+    )
+
+
+def _separated(source: Input, mixtures: Floats, training: int, seed: int) -> dict[str, Any] | None:
+    if source.sources is None:
+        return None
+    from csnet.separating import score_separation, separate
+
+    truth = source.sources.values[:, training:]
+    found = separate(mixtures[:, training:], len(truth), seed=seed)
+    scores = vars(score_separation(found, truth, source.mixing, source.sources.peak))
+    return scores | {"mixing": found.mixing, "names": source.sources.names}

@@ -1,110 +1,109 @@
-"""Synthetic signals for a scenario."""
+"""Signals drawn from a prior, and ways for them to depart from it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from csnet.planning.plans import Plan
-from csnet.scenario.plugins import is_reference, resolve
+from csnet.reading.recording import numbered
+from csnet.scenario.plugins import resolve
 from csnet.scenario.schema import Scenario
-from csnet.scenario.sections import SUBSAMPLING
+from csnet.scenario.sections import Signal
 from csnet.scenario.sensors import sensor_count
-from csnet.simulation.signals import Canvas, Signals, Source, Totals, Window
-from sensors.arrays import Floats, Ints
-from sensors.bases import Basis, Cosines
-from sensors.denoisers.minimax import NEARLY, minimax, nearly_worst_amplitude
+from csnet.simulation.scoring import score
+from sensors.arrays import Floats, Ints, shaped
 from sensors.errors import InputError
-from sensors.operators.drawing import Design
-from sensors.priors import BernoulliGaussian, GaussianMixture, Prior
-from sensors.sources.synthetic import OwnSource, Synthetic
-from sensors.streams import Streams
+from sensors.priors.mixture import GaussianMixture
+from sensors.streams import Purpose, Streams
 
-
-def own_prior(value: Any, sensors: int, n: int) -> GaussianMixture:
-    """From a saved file, an object or `module:name`."""
-    try:
-        is_file = isinstance(value, str) and not is_reference(value)
-        prior = GaussianMixture.load(value) if is_file else resolve(value, "signal.prior")
-        if not isinstance(prior, Prior):
-            raise InputError("should have a method mixture(sensors, n), as csnet.BernoulliGaussian has")
-        return prior.mixture(sensors, n).mixture(sensors, n)
-    except InputError as error:
-        raise InputError(f"signal.prior: {str(error).removeprefix('signal.prior: ')}") from None
-
-
-class SyntheticSignals:
-    reserved, learn = 0, False
-
-    def __init__(self, scenario: Scenario) -> None:
-        signal, count = scenario.signal, sensor_count(scenario)
-        if signal.prior in ("fitted", "learned"):
-            raise InputError(
-                f"signal.prior: {signal.prior!r} is for real input; here, set fusion.learn = true"
-            )
-        if signal.prior is not None:
-            self.prior = own_prior(signal.prior, count, signal.n)
-        else:
-            sparsity = [block.sparsity for block in signal.blocks] if signal.blocks else signal.sparsity
-            shares = [block.share for block in signal.blocks] if signal.blocks else None
-            try:
-                self.prior = BernoulliGaussian(sparsity, 1.0, signal.correlation, shares).mixture(
-                    count, signal.n
-                )
-            except InputError as error:
-                raise InputError(f"signal.{'blocks: ' if 'block' in str(error) else ''}{error}") from None
-        self.source: Source = Synthetic(signal.amplitudes, signal.private_sparsity, signal.drift)
-        if signal.source is not None:
-            if not callable(function := resolve(signal.source, "signal.source")):
-                raise InputError("signal.source: should be a function of (random, count, n)")
-            self.source = OwnSource(function, count)
-        self.planning_prior = self.prior
-        self.worst_case = signal.amplitudes == "three-point"
-        self.names, self.windows = [str(k + 1) for k in range(count)], signal.windows
-        self.energy, self.sample_seconds = self.prior.energy, signal.sample_seconds or 1.0
-        self.shape: tuple[int, ...] = (signal.n,)
-        # Samples of the non-zeros themselves would miss most of them, so these are taken to be frequencies.
-        subsampled = isinstance(scenario.sensors.matrix, str) and scenario.sensors.matrix in SUBSAMPLING
-        self.basis: Basis | None = Cosines(self.shape) if subsampled else None
-        self.notes: list[str] = []
-
-    def prior_for(self, plan: Plan) -> GaussianMixture:
-        """Three-point amplitudes are set against the noise at which soft thresholding will end."""
-        if not self.worst_case:
-            return self.prior
-        prior = self.prior.uncorrelated()
-        needed = prior.shares @ [minimax(chance)[0] for chance in prior.sparsity.tolist()]
-        if plan.rates.min() <= needed or not plan.noise_variance.all() or not plan.column_power.all():
-            raise InputError(
-                "signal.amplitudes: 'three-point' needs noise, power in every block and rates above "
-                f"{needed:.4g}"
-            )
-        noise = plan.noise_variance / (1 - NEARLY * needed / plan.rates) / plan.power
-        sizes = np.square([nearly_worst_amplitude(chance) for chance in prior.sparsity.tolist()])
-        return replace(prior, variances=np.outer(noise, sizes / plan.column_power)[..., None])
-
-    def held_out(self) -> Iterator[Signals]:
-        return iter(())
-
-    def canvas(self, kept: int) -> Canvas:
-        return Canvas(*np.empty((2, kept, self.windows * self.prior.n)))
-
-    def window(self, streams: Streams, plan: Plan, design: Design) -> Window:
-        return SyntheticWindow(self.source, streams.window * plan.n, plan.n)
+AMPLITUDES: dict[str, Callable[[np.random.Generator, int], Floats]] = {  # each of unit variance
+    "gaussian": lambda random, count: random.standard_normal(count),
+    "uniform": lambda random, count: random.uniform(-(3**0.5), 3**0.5, count),
+    "three-point": lambda random, count: random.choice([-1.0, 1.0], count),
+}
 
 
 @dataclass(frozen=True, eq=False)
-class SyntheticWindow:
-    generator: Source
-    start: int
-    n: int
+class Synthetic:
+    """Groups draw their own, so this is each window's source too."""
 
-    def source(self, sensors: Ints) -> Source:
-        return self.generator
+    settings: Signal
+    count: int
+    function: Callable[[np.random.Generator, int, int], Any] | None  # a user's, in place of the prior
 
-    def score(self, totals: Totals, signals: Floats, estimates: Floats, canvas: Canvas | None) -> Totals:
-        if canvas:
-            span = slice(self.start, self.start + self.n)
-            canvas.signals[:, span], canvas.estimates[:, span] = signals, estimates
-        return totals | {"samples": np.full(len(totals["error"]), float(self.n))}
+    @classmethod
+    def of(cls, scenario: Scenario) -> "Synthetic":
+        function = resolve(scenario.signal.source, "signal.source")
+        if not (function is None or callable(function)):
+            raise InputError("signal.source: should be a function of (random, count, n)")
+        return cls(scenario.signal.model_copy(update={"prior": None}), sensor_count(scenario), function)
+
+    @property
+    def names(self) -> list[str]:
+        return numbered(self.count)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (self.settings.n,)
+
+    @property
+    def windows(self) -> int:
+        return self.settings.windows
+
+    def source(self, window: int, sensors: Ints) -> "Synthetic":
+        return self
+
+    def blank(self, sensors: int) -> tuple[Floats, Floats]:
+        """Where a trial's signals and estimates collect."""
+        return np.empty(shape := (sensors, self.windows * self.settings.n)), np.empty(shape)
+
+    def record(self, kept: tuple[Floats, Floats], window: int, signals: Floats, estimates: Floats) -> None:
+        span = slice(window * self.settings.n, (window + 1) * self.settings.n)
+        kept[0][:, span], kept[1][:, span] = signals, estimates
+
+    def score(self, signals: Floats, estimates: Floats) -> tuple[Floats, Floats, Floats]:
+        return score(signals, estimates, 0, 0.0)
+
+    def draw(self, prior: GaussianMixture, streams: Streams, sensors: Ints) -> Floats:
+        """The signals of these sensors, to which `prior` is already restricted."""
+        shared = streams.of(Purpose.SUPPORT)
+        if self.function:
+            return shaped(self.function(shared, self.count, prior.n), (self.count, prior.n), "signal.source")[
+                sensors
+            ]
+        band = np.repeat(np.arange(len(prior.weights)), np.diff(prior.edges))
+        chance: Floats = shared.random(prior.n)
+        if streams.window:
+            chance = self._drifted(prior.sparsity[band], streams)
+        support = np.flatnonzero(chance < prior.sparsity[band])
+        block = band[support]
+        label = (chance[support, None] >= prior.weights.cumsum(axis=1)[block, :-1]).sum(axis=1)
+        factors = shared.standard_normal((len(support), prior.rank))
+
+        signals, amplitudes = np.zeros((len(sensors), prior.n)), AMPLITUDES[self.settings.amplitudes]
+        own = np.empty((len(sensors), len(support)))
+        for k, sensor in enumerate(sensors):
+            random = streams.of(Purpose.AMPLITUDES, sensor)
+            own[k] = amplitudes(random, len(support))
+            if self.settings.private_sparsity:
+                private = np.flatnonzero(random.random(prior.n) < self.settings.private_sparsity)
+                last = k, band[private], -1
+                signals[k, private] = amplitudes(random, len(private)) * prior.total_variances[last] ** 0.5
+                signals[k, private] += prior.means[last]
+        signals[:, support] = prior.means[:, block, label] + np.sqrt(prior.variances[:, block, label]) * own
+        signals[:, support] += (prior.factors[:, block, label] * factors).sum(axis=-1)
+        return signals
+
+    def _drifted(self, sparsity: Floats, streams: Streams) -> Floats:
+        """Each position's draw from the last window in which it drew afresh."""
+        afresh = self.settings.drift / np.maximum(
+            1 - sparsity, 1e-12
+        )  # a fresh draw may land in the support again
+        chance = np.full(len(sparsity), np.nan)
+        for window in range(streams.window if self.settings.drift else 0, -1, -1):
+            draws, coins = replace(streams, window=window).of(Purpose.SUPPORT).random((2, len(chance)))
+            chance = np.where(np.isnan(chance) & ((coins < afresh) | (window == 0)), draws, chance)
+            if not np.isnan(chance).any():
+                break
+        return chance

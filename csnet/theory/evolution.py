@@ -1,48 +1,44 @@
 """State evolution: the error of joint AMP, round by round, in the limit of long signals."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from csnet.theory.integral import TYPICAL, Doubt, mmse
-from csnet.theory.sampled import FINE, ROUGH, SampledChannel
 from sensors.arrays import Floats
 from sensors.compiled import kernel
-from sensors.priors import GaussianMixture
-from sensors.steps.protocol import NOISE_FLOOR
-
-Channel = Callable[[Floats], Floats]  # from the pseudo-data's precision to the error, both (sensors, bands)
+from sensors.likelihoods import NOISE_FLOOR
+from sensors.priors.mixture import GaussianMixture, MmseFunction
 
 UNLIMITED = 20_000  # rounds
 EXACT = 1e-9  # an NMSE below this is as good as zero
+FEW = 3.0  # how much more chance matters where fewer positions than the support are in doubt
 
 
 @dataclass(frozen=True, eq=False)
 class Evolution:
-    mse: Floats  # (sensors,): where it ends
-    history: Floats  # the mean over the sensors at the start, and after each round
-    variance: Floats  # (sensors,): of the last pseudo-data, at unit column power
+    """Where state evolution leads.
+
+    Attributes:
+        mse: (sensors,), where it ends.
+        history: the mean MSE over the sensors at the start, and after each round.
+        variance: (sensors,), of the last pseudo-data, at unit column power.
+    """
+
+    mse: Floats
+    history: Floats
+    variance: Floats
 
 
-def has_integral(prior: GaussianMixture) -> bool:
-    return prior.weights.shape[1] == 1 and prior.rank <= 1
+class Doubt(NamedTuple):
+    """The error from not knowing the support counts `base + hardness / sqrt(support size)` times."""
 
-
-def channel_of(
-    prior: GaussianMixture, copies: Floats, doubt: Doubt = TYPICAL, rough: bool = False
-) -> Channel:
-    """The Bayesian denoiser's error. Sensor k of the prior stands for `copies[k]` equal ones."""
-    if not has_integral(prior):
-        return SampledChannel(prior, copies, ROUGH if rough else FINE)
-    own = np.ascontiguousarray(prior.variances[:, :, 0].T)
-    shared = np.ascontiguousarray(np.square(prior.factors[:, :, 0]).sum(axis=-1).T)
-    return partial(mmse, prior.sparsity, own, shared, copies, doubt)
+    base: float = 1.0
+    hardness: float = 0.0
 
 
 def evolve(
-    channel: Channel,
+    mmse: MmseFunction,
     prior: GaussianMixture,
     rates: Floats,
     power: Floats,
@@ -51,41 +47,53 @@ def evolve(
     rounds: int = UNLIMITED,
     tolerance: float = 1e-8,
     enough: float = 0.0,
+    doubt: Doubt = Doubt(),  # noqa: B008
 ) -> Evolution:
     """Iterate `variance = noise + sum over bands of share * power * error / rate`.
 
     It ends once no variance falls by more than `tolerance`, or the first sensor's is below `enough`.
     """
-    load, error = power * prior.shares / rates[:, None], prior.band_energy
-    floor = np.maximum(NOISE_FLOOR * (noise + (load * error).sum(axis=1)), 1e-100)
-    variance, precision, history = np.full(len(rates), np.inf), np.empty(power.shape), np.empty(rounds + 1)
-    weights = np.outer(copies / copies.sum(), prior.shares)
+    load, parts = power * prior.shares / rates[:, None], np.array([prior.band_energy, 0 * power])
+    floor = np.maximum(NOISE_FLOOR * (noise + (load * prior.band_energy).sum(axis=1)), 1e-100)
+    variance, precision, history = np.full(len(rates), np.inf), np.zeros(power.shape), np.empty(rounds + 1)
+    tables = np.array([np.outer(copies / copies.sum(), prior.shares), load, power])
+    fixed = tables, noise, floor, prior.sparsity, float(prior.n), doubt.base, doubt.hardness
     for round in range(rounds + 1):
-        history[round], fall = _renew(error, weights, load, power, noise, floor, variance, precision)
+        history[round], fall = _renew(parts, *fixed, variance, precision)
         if fall <= tolerance or variance[0] < enough or round == rounds:
             break
-        error = channel(precision)
-    mse = error @ prior.shares
+        parts = mmse(precision)
+    mse = parts[0] @ prior.shares
     mse[(noise == 0) & (mse <= EXACT * prior.energy) & (variance <= floor)] = 0.0
     return Evolution(mse, history[: round + 1].copy(), variance)
 
 
 @kernel
 def _renew(
-    error: Floats,
-    weights: Floats,
-    load: Floats,
-    power: Floats,
+    parts: Floats,
+    tables: Floats,
     noise: Floats,
     floor: Floats,
+    sparsity: Floats,
+    n: float,
+    base: float,
+    hardness: float,
     variance: Floats,
     precision: Floats,
 ) -> tuple[float, float]:
-    """Renew `variance` and `precision` from `error`. Gives the mean error, and the greatest relative fall."""
+    """Leave the whole error in `parts[0]`, and renew `variance` and `precision` from it.
+
+    Gives the mean error, and the greatest relative fall of a variance.
+    """
+    error, weights, load, power = parts[0], tables[0], tables[1], tables[2]
     mean = fall = 0.0
     for k in range(len(variance)):
         new = noise[k]
         for band in range(error.shape[1]):
+            unsure, support = parts[1, k, band], max(n * sparsity[band], 1.0)
+            in_doubt = max(min(n * unsure * precision[k, band], support), 1.0)  # positions' worth
+            scale = base + hardness * (FEW / np.sqrt(in_doubt) - (FEW - 1) / np.sqrt(support))
+            error[k, band] = max(error[k, band] + scale * unsure, 0.0)
             new += load[k, band] * error[k, band]
             mean += weights[k, band] * error[k, band]
         new = max(new, floor[k])

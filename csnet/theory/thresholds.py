@@ -1,18 +1,15 @@
 """The least rates for exact recovery without noise, and the error with noise."""
 
 from collections.abc import Callable
-from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from csnet.theory.evolution import Channel, Evolution, channel_of, evolve
-from csnet.theory.uniform import UniformChannel
+from csnet.theory.evolution import Evolution, evolve
 from sensors.arrays import Floats, finite_array
 from sensors.errors import InputError
-from sensors.priors import BernoulliGaussian, GaussianMixture
-
-Decoding = Literal["individual", "sequential", "equal", "corner", "information"]
+from sensors.priors.mixture import BernoulliGaussian, GaussianMixture
+from sensors.priors.uniform import UniformMmse
 
 THROUGH = 1e-7  # the lead's noise, at unit amplitudes, from which nothing can stop it
 RESOLUTION = 5e-5
@@ -21,7 +18,7 @@ RESOLUTION = 5e-5
 def threshold(
     sparsity: float,
     sensors: int = 1,
-    decoding: Decoding = "equal",
+    decoding: str = "equal",
     correlation: float = 0.0,
     amplitudes: str = "gaussian",
 ) -> Floats:
@@ -65,7 +62,7 @@ def state_evolution(
     if (rates <= 0).any() or (noise < 0).any() or noise.shape not in ((), rates.shape):
         raise InputError("expected rates above 0, and one noise variance or one for each rate, none negative")
     prior, ones = _prior(sparsity, len(rates), correlation), np.ones(len(rates))
-    return evolve(channel_of(prior, ones), prior, rates, ones[:, None], noise * ones, ones)
+    return evolve(prior.mmse(ones), prior, rates, ones[:, None], noise * ones, ones)
 
 
 def noise_sensitivity(
@@ -82,9 +79,8 @@ def mmse(noise: ArrayLike, sparsity: float = 0.1, correlation: float = 0.0) -> F
     noise = finite_array(noise, "noise").ravel()
     if (noise <= 0).any():
         raise InputError("noise: should be above 0")
-    return channel_of(_prior(sparsity, len(noise), correlation), np.ones(len(noise)))(1 / noise[:, None])[
-        :, 0
-    ]
+    prior = _prior(sparsity, len(noise), correlation)
+    return np.asarray(prior.mmse(np.ones(len(noise)))(1 / noise[:, None]).sum(axis=0)[:, 0])
 
 
 def _prior(sparsity: float, sensors: int, correlation: float) -> GaussianMixture:
@@ -99,10 +95,8 @@ class _Network:
         self.prior = _prior(sparsity, min(sensors, 3), correlation).of(np.arange(len(self.copies)))
         if amplitudes not in ("gaussian", "uniform") or (amplitudes == "uniform" and correlation):
             raise InputError("amplitudes: should be 'gaussian' or, without correlation, 'uniform'")
-        self.channel: Channel = (
-            UniformChannel(sparsity, self.copies)
-            if amplitudes == "uniform"
-            else channel_of(self.prior, self.copies)
+        self.mmse = (
+            UniformMmse(sparsity, self.copies) if amplitudes == "uniform" else self.prior.mmse(self.copies)
         )
         self.rounds = 20_000 if amplitudes == "gaussian" else 400
 
@@ -112,16 +106,7 @@ class _Network:
         while high - low > RESOLUTION:
             rate = (low + high) / 2
             rates = np.array([rate, follower(rate)])[: len(ones)]
-            ended = evolve(
-                self.channel,
-                self.prior,
-                rates,
-                ones[:, None],
-                0 * ones,
-                self.copies,
-                self.rounds,
-                1e-7,
-                THROUGH,
-            )
+            network = rates, ones[:, None], 0 * ones, self.copies
+            ended = evolve(self.mmse, self.prior, *network, self.rounds, 1e-7, THROUGH)
             low, high = (low, rate) if ended.variance[0] < 1e4 * THROUGH else (rate, high)
         return high

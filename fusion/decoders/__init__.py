@@ -1,1 +1,1 @@
-"""Decoders that see every sensor's matrix and measurements, for comparison with message passing."""
+"""The decoders: objects that own their settings, and turn measurements into signals."""

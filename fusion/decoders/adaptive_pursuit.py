@@ -9,68 +9,109 @@ That depends on the signal's units. By default the amplitudes are integrated out
 1 + (the entry's signal-to-noise ratio) in place of 2 pi sigma^2 / ridge.
 """
 
+from typing import Annotated, Literal, Self
+
 import numpy as np
+from pydantic import Field, model_validator
 from scipy.special import logit
 
-from fusion.decoders.defaults import outlook
-from fusion.decoders.start import likely_support
+from fusion.decoders.base import Received
+from fusion.decoders.columns import ColumnDecoder, Data, NonNegative, Positive
+from fusion.decoders.defaults import sparse_view
+from fusion.decoders.message_passing import Joint
 from fusion.decoders.stepwise import Search
 from fusion.decoders.systems import Solution, System, separately
-from fusion.decoders.task import Decoded, Task
-from sensors.arrays import Floats
+from fusion.reconstruction import Reconstruction
+from sensors.arrays import Floats, Ints
 from sensors.errors import InputError
+from sensors.likelihoods import Gaussian
+from sensors.measurements import Measurements
+from sensors.operators.ensemble import Ensemble
+from sensors.operators.stored import Stored
+from sensors.priors.mixture import BernoulliGaussian
 
 STEPS = 10  # for each measurement and entry, whichever are fewer
 DOUBT = 1e-6  # AMP's belief rests on the same measurements, so it may not rule an entry in or out
+START = {"step": "amp", "finish": False, "damping": 1.0, "tolerance": 0.03, "max_rounds": 60}
+
+Probability = Annotated[float, Field(ge=0, le=1)]
 
 
-def decode(task: Task) -> Decoded:
-    given = task.options.probabilities
-    if np.ndim(given) and np.size(given) != task.n:  # type: ignore[arg-type]
-        raise InputError(f"probabilities must be one number, or {task.n}: one for each position")
-    return separately(task, _solve)
+class AdaptivePursuit(ColumnDecoder):
+    column_power = "optimal"
 
+    penalty: Positive | None = None  # the cost of a non-zero
+    ridge: NonNegative | None = None
+    nonnegative: bool = False
+    probabilities: Probability | list[Probability] | Literal["belief"] | None = None
+    sigma: Positive | None = None
 
-def _solve(task: Task, system: System) -> Solution:
-    options, nonnegative = task.options, bool(task.options.nonnegative)
-    ridges = _ridges(task, system)
-    if options.penalty is None:
-        probabilities = _probabilities(task, system)
-        costs = _costs(task, system, probabilities, ridges)
-    else:
-        probabilities, costs = np.ones(task.n), np.full(task.n, float(options.penalty))
-    search = Search(system, ridges, costs, nonnegative)
-    search.begin(likely_support(system, probabilities, nonnegative))
-    steps, most = 0, STEPS * min(system.matrix.shape) + np.count_nonzero(costs == 0)
-    while steps < most and search.step():
-        steps += 1
-    return Solution(search.amplitudes, bool(steps < most), steps)
+    @model_validator(mode="after")
+    def _agree(self) -> Self:
+        if self.penalty and (self.sigma or self.probabilities is not None):
+            raise InputError("penalty sets the cost of a non-zero, so leave out probabilities and sigma")
+        if self.sigma and self.ridge == 0:
+            raise InputError("sigma needs a positive ridge")
+        return self
 
+    def solve(self, data: Data) -> Reconstruction:
+        given = self.probabilities
+        if isinstance(given, list) and len(given) != data.n:
+            raise InputError(f"probabilities must be one number, or {data.n}: one for each position")
+        if given == "belief":
+            given = np.clip(np.asarray(Joint().decode(data.received).support), DOUBT, 1 - DOUBT).tolist()
+        probabilities = None if given is None else np.full(data.n, given, dtype=float)
+        return separately(data, lambda data, system: self._solve(data, system, probabilities))
 
-def _ridges(task: Task, system: System) -> Floats:
-    """For the amplitudes of unit columns."""
-    if task.options.ridge is not None:
-        return task.options.ridge * np.square(system.inverse_norms)
-    seen = outlook(task, system)
-    noise = seen.noise if task.options.sigma is None else task.options.sigma**2
-    return noise / np.maximum(seen.variances, 1e-12 * noise)
+    def _solve(self, data: Data, system: System, probabilities: Floats | None) -> Solution:
+        ridges = self._ridges(data, system)
+        if self.penalty:
+            probabilities, costs = np.ones(data.n), np.full(data.n, self.penalty)
+        else:
+            probabilities = (
+                sparse_view(data, system).probabilities if probabilities is None else probabilities
+            )
+            costs = self._costs(data, system, probabilities, ridges)
+        search = Search(system, ridges, costs, self.nonnegative)
+        search.begin(self._start(system, probabilities))
+        steps, most = 0, STEPS * min(system.matrix.shape) + np.count_nonzero(costs == 0)
+        while steps < most and search.step():
+            steps += 1
+        return Solution(search.amplitudes, bool(steps < most), steps)
 
+    def _start(self, system: System, probabilities: Floats) -> Ints:
+        """The columns that a short run of AMP finds likely, likeliest first; none if it diverges.
 
-def _probabilities(task: Task, system: System) -> Floats:
-    given = task.options.probabilities
-    if given is None:
-        return outlook(task, system).probabilities
-    if isinstance(given, str):
-        return np.clip(task.belief().astype(np.float64), DOUBT, 1 - DOUBT)
-    return np.broadcast_to(np.asarray(given, dtype=np.float64), task.n)
+        From an empty start, greedy steps end in a poor local minimum in a few trials of a hundred.
+        Only the ratios of the probabilities count: their level is learned.
+        """
+        (m, n), starts = system.matrix.shape, np.array([0, len(system.y)])
+        level, mean = min(m / n, 1) / 4, (2 / np.pi) ** 0.5 * self.nonnegative  # a half-normal's
+        prior = BernoulliGaussian(level, 1 - mean**2, mean=mean).mixture(1, n)
+        chances = np.clip(probabilities * level / max(probabilities.mean(), 1e-300), 1e-100, 0.999)
+        unit = np.multiply(system.matrix, system.inverse_norms, out=np.empty((m, n), np.float32))
+        equations = Stored(unit, starts), Gaussian(system.y, starts, None)
+        data = Measurements(Ensemble(None, (n,)), *equations, prior.edges, np.ones((1, 1)))
+        found = Joint.model_validate(START).decode(
+            Received(data, prior, False, log_odds=logit(chances) - logit(level))
+        )
+        belief = np.asarray(found.support) * (found.status != "diverged")
+        return np.argsort(-belief)[: min(np.count_nonzero(belief > 0.5), 3 * m // 4)]
 
+    def _ridges(self, data: Data, system: System) -> Floats:
+        """For the amplitudes of unit columns."""
+        if self.ridge is not None:
+            return self.ridge * np.square(system.inverse_norms)
+        seen = sparse_view(data, system)
+        noise = seen.noise if self.sigma is None else self.sigma**2
+        return noise / np.maximum(seen.variances, 1e-12 * noise)
 
-def _costs(task: Task, system: System, probabilities: Floats, ridges: Floats) -> Floats:
-    if (sigma := task.options.sigma) is not None:
-        noise, spread = sigma**2, 2 * np.pi * sigma**2 / np.maximum(ridges * system.squared_norms, 1e-300)
-    else:
-        seen = outlook(task, system)
-        noise, spread = seen.noise, 1 + seen.variances / seen.noise
-    # An entry of negative cost belongs to the best support whatever its amplitude: it is simply free.
-    costs: Floats = np.maximum(noise * (np.log(spread) - 2 * logit(probabilities)), 0)
-    return costs
+    def _costs(self, data: Data, system: System, probabilities: Floats, ridges: Floats) -> Floats:
+        if sigma := self.sigma:
+            noise, spread = sigma**2, 2 * np.pi * sigma**2 / np.maximum(ridges * system.squared_norms, 1e-300)
+        else:
+            seen = sparse_view(data, system)
+            noise, spread = seen.noise, 1 + seen.variances / seen.noise
+        # An entry of negative cost belongs to the best support whatever its amplitude: it is simply free.
+        costs: Floats = np.maximum(noise * (np.log(spread) - 2 * logit(probabilities)), 0)
+        return costs

@@ -10,8 +10,9 @@ import warnings
 import numpy as np
 
 from fusion.decoders.blocks import GAP, ROUGH, STRIDE, Blocks
+from fusion.decoders.columns import ColumnDecoder, Data
 from fusion.decoders.systems import Solution, System, separately
-from fusion.decoders.task import Decoded, Task
+from fusion.reconstruction import Reconstruction
 from sensors.arrays import Floats
 
 LEAST = 1e-5  # the penalty that stands for zero, as a share of the one that leaves only zeros
@@ -20,16 +21,17 @@ SOLVES = 30
 STALLED = 600  # sweeps in one solve
 
 
-def decode(task: Task) -> Decoded:
-    return separately(task, _solve)
+class BasisPursuit(ColumnDecoder):
+    def solve(self, data: Data) -> Reconstruction:
+        return separately(data, _solve)
 
 
-def _solve(task: Task, system: System) -> Solution:
-    allowed = len(system.y) * float(task.statistics().noise[system.sensor])
+def _solve(data: Data, system: System) -> Solution:
+    allowed = len(system.y) * float(data.noise_variance[system.sensor])
     blocks = Blocks([system])
     largest = blocks.largest
     if allowed >= system.energy or not largest:
-        return Solution(np.zeros(task.n), True, 0)
+        return Solution(np.zeros(data.n), True, 0)
     share, left, slope, near = 1.0, system.energy, system.energy, False
     for _ in range(SOLVES):
         aim = np.sqrt(max(share**2 + (allowed - left) / slope, 0))
@@ -42,7 +44,7 @@ def _solve(task: Task, system: System) -> Solution:
             return Solution(blocks.amplitudes[:, 0], True, blocks.sweeps)
         rise, run = left - before[1], share**2 - before[0] ** 2
         slope = rise / run if rise * run > 0 else left / share**2
-    return _homotopy(system.columns(np.arange(task.n)), system.y, allowed, largest)
+    return _homotopy(system.columns(np.arange(data.n)), system.y, allowed, largest)
 
 
 def _homotopy(atoms: Floats, y: Floats, allowed: float, largest: float) -> Solution:

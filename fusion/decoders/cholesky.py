@@ -8,8 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fusion.decoders.systems import DEPENDENT, System
 from sensors.arrays import Floats, Ints
 from sensors.compiled import kernel
+
+BATCH = 16  # rows of U'U that one pass over the matrix computes
 
 
 class Factor(NamedTuple):
@@ -23,22 +26,63 @@ class Factor(NamedTuple):
     distances: Floats  # (n,): the diagonal of G, less what S explains of it
 
 
-def empty_factor(correlations: Floats, diagonal: Floats, capacity: int) -> Factor:
-    return Factor(
-        np.zeros(1, dtype=np.int64),
-        np.empty(capacity, dtype=np.int64),
-        np.empty((capacity, capacity)),
-        np.empty((capacity, len(diagonal) + 1)),
-        np.empty(capacity),
-        np.empty(capacity),
-        correlations.copy(),
-        diagonal.copy(),
-    )
+class ActiveSet:
+    def __init__(self, system: System, diagonal: Floats, capacity: int) -> None:
+        """`diagonal` is that of G."""
+        self.system, self.diagonal, self.left = system, diagonal, system.energy  # the cost without penalties
+        self.rows: dict[int, Floats] = {}  # of U'U, for columns that may soon be inserted
+        self.factor = Factor(
+            np.zeros(1, dtype=np.int64),
+            np.empty(capacity, dtype=np.int64),
+            np.empty((capacity, capacity)),
+            np.empty((capacity, len(diagonal) + 1)),
+            np.empty(capacity),
+            np.empty(capacity),
+            system.correlate(system.y),
+            diagonal.copy(),
+        )
+
+    @property
+    def chosen(self) -> Ints:
+        return self.factor.chosen[: self.factor.size[0]]
+
+    @property
+    def amplitudes(self) -> Floats:
+        amplitudes = np.zeros(len(self.diagonal))
+        amplitudes[self.chosen] = self.factor.amplitudes[: self.factor.size[0]]
+        return amplitudes
+
+    def insert(self, column: int, scores: Floats) -> None:
+        """The `scores` say which columns may be next, so that one pass over the matrix serves them too."""
+        if column not in self.rows:
+            best = np.argpartition(-scores, min(BATCH, len(scores)) - 1)[:BATCH].tolist()
+            new = [other for other in {column, *best} if other not in self.rows]
+            self.rows.update(zip(new, self.gram(np.array(new)), strict=True))
+        self.left -= _insert(self.factor, column, self.rows.pop(column))
+
+    def insert_all(self, columns: Ints) -> None:
+        self.left -= _insert_all(self.factor, columns, self.gram(columns))
+
+    def remove(self, place: int) -> None:
+        """Drop `chosen[place]`."""
+        self.left += _remove(self.factor, place)
+
+    def gram(self, columns: Ints) -> Floats:
+        return self.system.correlate(self.system.columns(columns).T)
 
 
 @kernel
-def insert(factor: Factor, column: int, gram: Floats) -> None:
-    """Add a column, whose row of U'U is `gram`."""
+def _insert_all(factor: Factor, columns: Ints, gram: Floats) -> float:
+    gain = 0.0
+    for a, column in enumerate(columns):
+        if factor.distances[column] > DEPENDENT:
+            gain += _insert(factor, column, gram[a])
+    return gain
+
+
+@kernel
+def _insert(factor: Factor, column: int, gram: Floats) -> float:
+    """Add a column, whose row of U'U is `gram`, and give the fall in cost."""
     size, chosen, upper, projections, amplitudes, inverse, correlations, distances = factor
     k, n = size[0], len(gram)
     distance = distances[column]
@@ -57,11 +101,12 @@ def insert(factor: Factor, column: int, gram: Floats) -> None:
         amplitudes[a] -= along[a] * amplitude
         inverse[a] += along[a] ** 2 / distance
     chosen[k], amplitudes[k], inverse[k], size[0] = column, amplitude, 1 / distance, k + 1
+    return float(row[n] ** 2)
 
 
 @kernel
-def remove(factor: Factor, place: int) -> None:
-    """Drop `chosen[place]`. Rotations make the rank-one update of the trailing block of R."""
+def _remove(factor: Factor, place: int) -> float:
+    """Gives the rise in cost. Rotations make the rank-one update of the trailing block of R."""
     size, chosen, upper, projections, amplitudes, inverse, correlations, distances = factor
     k = size[0]
     pull = np.zeros(k)  # becomes this column of G[S, S]^-1
@@ -89,6 +134,7 @@ def remove(factor: Factor, place: int) -> None:
         _rotate(projections[a], projections[a + 1], cosine, sine)
     _account(projections[k - 1], correlations, distances, 1.0)
     size[0] = k - 1
+    return float(projections[k - 1, -1] ** 2)
 
 
 @kernel

@@ -1,33 +1,38 @@
-"""The loop that CoSaMP and subspace pursuit share: widen the support, fit, and prune it back."""
+"""Subspace pursuit and CoSaMP, which share a loop: widen the support, fit, and prune it back."""
 
-from functools import partial
+from typing import ClassVar
 
 import numpy as np
 from scipy.linalg import cho_solve
 
-from fusion.decoders.defaults import check_nonzeros, default_nonzeros
+from fusion.decoders.columns import Data
+from fusion.decoders.defaults import Greedy, default_nonzeros
 from fusion.decoders.systems import DEPENDENT, Solution, System, separately
-from fusion.decoders.task import Decoded, Task
+from fusion.reconstruction import Reconstruction
 from sensors.arrays import Floats, Ints
 
 ROUNDS = 100
 PATIENCE = 5  # rounds without a smaller residual
 
 
-def prune(task: Task, widening: int, widest: float, refit: bool) -> Decoded:
-    """Each round tries `widening` new columns for each non-zero, and may `refit` those that it keeps.
+class SubspacePursuit(Greedy):
+    widening: ClassVar[int] = 1  # new columns that a round tries for each non-zero
+    widest: ClassVar[float] = 0.8  # columns to a measurement: a fuller fit is too noisy to rank them
+    refit: ClassVar[bool] = True  # those that it keeps
 
-    A fit on nearly as many columns as measurements amplifies the noise too much to rank them, so fewer are
-    tried where there would be more than `widest` to a measurement.
-    """
-    check_nonzeros(task, min(map(len, task.measurements)))
-    return separately(task, partial(_solve, widening=widening, widest=widest, refit=refit))
+    def solve(self, data: Data) -> Reconstruction:
+        self.check(data, min)
+        return separately(data, lambda data, system: _prune(self, data, system))
 
 
-def _solve(task: Task, system: System, widening: int, widest: float, refit: bool) -> Solution:
-    m, n = system.matrix.shape
-    count = min(task.options.nonzeros or default_nonzeros(task, system), m)
-    room = n if m >= n else max(int(widest * m), count + (m - count + 4) // 5)
+class Cosamp(SubspacePursuit):
+    widening, widest, refit = 2, 0.5, False
+
+
+def _prune(decoder: SubspacePursuit, data: Data, system: System) -> Solution:
+    (m, n), widening, refit = system.matrix.shape, decoder.widening, decoder.refit
+    count = min(decoder.nonzeros or default_nonzeros(data, system), m)
+    room = n if m >= n else max(int(decoder.widest * m), count + (m - count + 4) // 5)
     width = min((1 + widening) * count, room)
     atoms = np.multiply(system.matrix.T, system.inverse_norms[:, None], order="C")
     pulls, gram = atoms @ system.y, np.empty((0, 0))

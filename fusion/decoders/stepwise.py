@@ -2,38 +2,24 @@
 
 import numpy as np
 
-from fusion.decoders.cholesky import Factor, empty_factor, insert, remove
+from fusion.decoders.cholesky import ActiveSet, Factor
 from fusion.decoders.systems import DEPENDENT, System
 from sensors.arrays import Floats, Ints
 from sensors.compiled import kernel
 
-BATCH = 16  # rows of U'U that one pass over the matrix computes
 WORTHWHILE = 1e-13  # of the measurements' energy; a smaller gain is rounding
 
 
-class Search:
+class Search(ActiveSet):
     """`costs` must not be negative."""
 
     def __init__(self, system: System, ridges: Floats, costs: Floats, nonnegative: bool) -> None:
         m, n = system.matrix.shape
-        self.system, self.costs, self.nonnegative = system, costs, nonnegative
-        self.diagonal = 1 + ridges
-        capacity = min(n, m + np.count_nonzero(costs == 0))
-        self.factor = empty_factor(system.correlate(system.y), self.diagonal, capacity)
-        self.rows: dict[int, Floats] = {}  # of U'U, for columns that may soon be inserted
-
-    @property
-    def chosen(self) -> Ints:
-        return self.factor.chosen[: self.factor.size[0]]
-
-    @property
-    def amplitudes(self) -> Floats:
-        amplitudes = np.zeros(len(self.costs))
-        amplitudes[self.chosen] = self.factor.amplitudes[: self.factor.size[0]]
-        return amplitudes
+        super().__init__(system, 1 + ridges, min(n, m + np.count_nonzero(costs == 0)))
+        self.costs, self.nonnegative = costs, nonnegative
 
     def begin(self, columns: Ints) -> None:
-        _insert_all(self.factor, columns, self._gram(columns))
+        self.insert_all(columns)
         if self.nonnegative:
             self._restore_signs(np.maximum(self.amplitudes, 0))
 
@@ -50,14 +36,11 @@ class Search:
         feasible, places = self.amplitudes, np.flatnonzero(self.chosen == column)
         if len(places):
             feasible[column] = 0.0
-            remove(self.factor, places[0])
+            self.remove(places[0])
         else:
-            if column not in self.rows:
-                changes[self.chosen] = np.inf
-                likely = np.argsort(changes, kind="stable")[:BATCH]
-                self.rows = dict(zip(likely.tolist(), self._gram(likely), strict=True))
+            changes[self.chosen] = np.inf
             feasible[column] = self.factor.correlations[column] / self.diagonal[column]
-            insert(self.factor, column, self.rows[column])
+            self.insert(column, -changes)
         if self.nonnegative:
             self._restore_signs(feasible)
         return True
@@ -68,17 +51,7 @@ class Search:
             direction, negative = self.amplitudes - feasible, self.chosen[places]
             reach = -feasible[negative] / direction[negative]
             feasible = np.maximum(feasible + reach.min() * direction, 0)
-            remove(self.factor, places[reach.argmin()])
-
-    def _gram(self, columns: Ints) -> Floats:
-        return self.system.correlate(self.system.columns(columns).T)
-
-
-@kernel
-def _insert_all(factor: Factor, columns: Ints, gram: Floats) -> None:
-    for a, column in enumerate(columns):
-        if factor.distances[column] > DEPENDENT:
-            insert(factor, column, gram[a])
+            self.remove(places[reach.argmin()])
 
 
 @kernel

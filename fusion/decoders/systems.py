@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from fusion.centre import Status, worst
-from fusion.decoders.task import Decoded, Task
+from fusion.decoders.columns import Data
+from fusion.reconstruction import Reconstruction, Status, worst
 from sensors.arrays import Floats, Ints
 
 EXACT = 1e-12  # the share of the measurements' energy that counts as no noise at all
@@ -55,19 +55,19 @@ class Solution:
     rounds: int
 
 
-def systems_of(task: Task) -> list[System]:
-    return [System(k, *pair) for k, pair in enumerate(zip(task.matrices, task.measurements, strict=True))]
+def systems_of(data: Data) -> list[System]:
+    return [System(k, data.received.data.matrix(k), y) for k, y in enumerate(data.measurements)]
 
 
-def gather(systems: Sequence[System], solutions: Sequence[Solution]) -> Decoded:
+def gather(systems: Sequence[System], solutions: Sequence[Solution]) -> Reconstruction:
     signals = [own.amplitudes * system.inverse_norms for system, own in zip(systems, solutions, strict=True)]
     statuses: list[Status] = ["converged" if own.converged else "max-rounds" for own in solutions]
-    return Decoded(np.array(signals), worst(statuses), max(own.rounds for own in solutions))
+    return Reconstruction(np.array(signals), worst(statuses), max(own.rounds for own in solutions))
 
 
-def separately(task: Task, solve: Callable[[Task, System], Solution]) -> Decoded:
+def separately(data: Data, solve: Callable[[Data, System], Solution]) -> Reconstruction:
     """Decode each sensor alone. One that measured nothing gets zeros."""
-    systems, nothing = systems_of(task), Solution(np.zeros(task.n), True, 0)
+    systems, nothing = systems_of(data), Solution(np.zeros(data.n), True, 0)
     return gather(
-        systems, [solve(task, s) if s.energy and s.squared_norms.any() else nothing for s in systems]
+        systems, [solve(data, s) if s.energy and s.squared_norms.any() else nothing for s in systems]
     )

@@ -21,7 +21,7 @@ class DictionaryBasis:
     `edges[-1]` coefficients. They are ordered by their energy on the `training` windows, if there are any.
     """
 
-    orthonormal = False
+    name, orthonormal = "dictionary", False
 
     def __init__(self, atoms: Floats, training: Floats | None = None, nonzeros: int | None = None) -> None:
         atoms = finite_array(atoms, "dictionary", 2)

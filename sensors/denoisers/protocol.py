@@ -5,24 +5,26 @@ from typing import Protocol
 import numpy as np
 
 from sensors.arrays import Floats, Ints
-from sensors.messages import Belief
+from sensors.messages import Belief, Evidence
+from sensors.state import Posterior, State
 
 
 class Denoiser(Protocol):
-    """Works on pseudo-data `z` (sensors, n) whose noise has `precision` (sensors, cells)."""
+    def evidence(self, state: State, each: bool) -> Evidence:
+        """The sum of the sensors' evidence, or that of `each` along a first axis."""
 
-    def evidence(self, z: Floats, precision: Floats, each: bool) -> tuple[Floats, Floats]:
-        """The `values` and `gains` of the evidence, along a first axis: of `each` sensor, or the sum."""
-
-    def estimate(
-        self, z: Floats, precision: Floats, belief: Belief, active: Ints, mean: Floats, variance: Floats
-    ) -> None:
-        """Write the active sensors' estimates to `mean`, and each cell's summed variance to `variance`.
-
-        The variance of an entry is the estimate's derivative in `z` over the precision.
-        """
+    def posterior(self, state: State, belief: Belief, active: Ints) -> Posterior:
+        """With a row for each active sensor."""
 
 
-def no_evidence(rows: int) -> tuple[Floats, Floats]:
-    """Of sensors that decode alone."""
-    return np.zeros((rows, 0, 1, 1)), np.zeros((rows, 0, 0, 0, 0))
+def only_ratios(log_ratios: Floats, each: bool) -> Evidence:
+    """Evidence with no shared factors, from each sensor's (sensors, components, n)."""
+    ratios = log_ratios if each else log_ratios.sum(axis=0)
+    return Evidence(ratios, np.zeros((*ratios.shape[:-1], 0, 1)), np.zeros((*ratios.shape[:-2], 0, 0, 0, 0)))
+
+
+class Alone:
+    """For denoisers that send no evidence."""
+
+    def evidence(self, state: State, each: bool) -> Evidence:
+        return only_ratios(np.zeros((len(state.running), 0, 1)), each)

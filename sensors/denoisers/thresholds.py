@@ -3,40 +3,39 @@
 import numpy as np
 
 from sensors.arrays import Floats, Ints
-from sensors.denoisers.protocol import no_evidence
-from sensors.messages import Belief
-from sensors.priors import Cells
+from sensors.denoisers.protocol import Alone, only_ratios
+from sensors.messages import Belief, Evidence
+from sensors.priors.groups import VarianceGroups
+from sensors.priors.mixture import GaussianMixture
+from sensors.state import Posterior, State
 
 
-class SoftThreshold:
-    """Shrinks by `thresholds` (one a band) noise deviations, so a column of low power is shrunk more.
+def kept_share(threshold: Floats, log_ratios: Floats) -> Floats:
+    """What thresholding leaves of values whose squared norm, in noise deviations, is twice `log_ratios`."""
+    return np.asarray(np.maximum(1 - threshold / np.sqrt(np.maximum(2 * log_ratios, 1e-200)), 0.0))
 
-    If `joint`, it is the norm over all sensors that shrinks. Its square is the sum of their evidence.
-    """
 
-    def __init__(self, thresholds: Floats, cells: Cells, joint: bool) -> None:
-        self.cells, self.joint = cells, joint
-        self.threshold = np.repeat(thresholds[cells.band], cells.sizes)
+class SoftThreshold(Alone):
+    """Shrinks by `thresholds` (one a band) noise deviations, so a column of low power is shrunk more."""
 
-    def evidence(self, z: Floats, precision: Floats, each: bool) -> tuple[Floats, Floats]:
-        if not self.joint:
-            return no_evidence(len(z) if each else 1)
-        squares = self._squares(z, precision)
-        values = squares if each else squares.sum(axis=0, keepdims=True)
-        return values[:, None, None], no_evidence(len(values))[1]
+    def __init__(self, thresholds: Floats, prior: GaussianMixture, groups: VarianceGroups) -> None:
+        self.groups, self.threshold = groups, np.repeat(thresholds[groups.band], groups.sizes)
 
-    def estimate(
-        self, z: Floats, precision: Floats, belief: Belief, active: Ints, mean: Floats, variance: Floats
-    ) -> None:
-        z, precision = z[active], precision[active]
-        own = self._squares(z, precision)
-        total = np.maximum(np.maximum(belief.values[0, 0], own) if self.joint else own, 1e-200)
-        cut = np.minimum(self.threshold / np.sqrt(total), 1.0)
-        mean[active] = (1 - cut) * z
-        slope = np.where(cut < 1, 1 - cut + cut * own / total, 0.0)
-        variance[active] = np.add.reduceat(slope, self.cells.edges[:-1], axis=1) / np.maximum(
-            precision, 1e-200
-        )
+    def posterior(self, state: State, belief: Belief, active: Ints) -> Posterior:
+        z, precision = state.pseudo.mean[active], state.pseudo.precision[active]
+        own = self._log_ratios(z, precision)
+        kept = np.maximum(kept_share(self.threshold, own), belief.probabilities.sum(axis=0))
+        slope = np.where(kept > 0, kept + (1 - kept) ** 3 * 2 * own / self.threshold**2, 0.0)
+        variance = np.add.reduceat(slope, self.groups.edges[:-1], axis=1) / np.maximum(precision, 1e-200)
+        return Posterior(kept * z, variance)
 
-    def _squares(self, z: Floats, precision: Floats) -> Floats:
-        return np.square(z) * np.repeat(precision, self.cells.sizes, axis=1)
+    def _log_ratios(self, z: Floats, precision: Floats) -> Floats:
+        """Of the likeliest non-zero against zero."""
+        return np.square(z) * np.repeat(precision / 2, self.groups.sizes, axis=1)
+
+
+class GroupThreshold(SoftThreshold):
+    """It is the norm over all sensors that shrinks. The share that is kept comes back as the probability."""
+
+    def evidence(self, state: State, each: bool) -> Evidence:
+        return only_ratios(self._log_ratios(*state.pseudo[:2])[:, None], each)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sensors.arrays import Floats, Ints, Mask
+from sensors.arrays import Ints, Mask
 from sensors.links.protocol import EvidenceOf, Traffic
 from sensors.messages import Belief, Evidence, encode
 
@@ -16,16 +16,16 @@ class PerfectLink:
         self.belief_size = self.belief_size or len(encode(belief))
         return belief, wanted.nonzero()[0]
 
-    def send(self, evidence: EvidenceOf, updated: Ints, round: int) -> tuple[Floats, Floats]:
-        values, gains = evidence(False)
-        self.evidence_size = self.evidence_size or len(encode(Evidence(round, values[0], gains[0])))
+    def send(self, evidence: EvidenceOf, updated: Ints, round: int) -> Evidence:
+        total = evidence(False)
+        self.evidence_size = self.evidence_size or len(encode(total))
         self.sent[updated] += 1
-        return values[0], gains[0]
+        return total
 
-    def unfinished(self, moving: Mask) -> int:
-        return int(np.count_nonzero(moving))
+    def unfinished(self, unconverged: Mask) -> int:
+        return int(np.count_nonzero(unconverged))
 
     def traffic(self) -> Traffic:
         received = self.sent - 1  # the first evidence answers no belief
         sizes = self.sent * self.evidence_size, received * self.belief_size
-        return Traffic(received, self.sent + received, *sizes, failed=np.zeros(len(received), dtype=bool))
+        return Traffic(self.sent + received, *sizes, failed=np.zeros(len(received), dtype=bool))

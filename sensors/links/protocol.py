@@ -4,17 +4,16 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
-from sensors.arrays import Floats, Ints, Mask
-from sensors.messages import Belief
+from sensors.arrays import Ints, Mask
+from sensors.messages import Belief, Evidence
 
-EvidenceOf = Callable[[bool], tuple[Floats, Floats]]  # the sensors' evidence: of each (True), or summed
+EvidenceOf = Callable[[bool], Evidence]  # the sensors' evidence: of each (True), or summed
 
 
 @dataclass(frozen=True, eq=False)
 class Traffic:
     """One entry a sensor."""
 
-    updates: Ints
     messages: Ints  # sent and received
     bytes_sent: Ints
     bytes_received: Ints
@@ -25,10 +24,10 @@ class Link(Protocol):
     def receive(self, belief: Belief, wanted: Mask) -> tuple[Belief, Ints]:
         """The belief as it arrives, and those of the wanted sensors that can act on it."""
 
-    def send(self, evidence: EvidenceOf, updated: Ints, round: int) -> tuple[Floats, Floats]:
+    def send(self, evidence: EvidenceOf, updated: Ints, round: int) -> Evidence:
         """The sum of the latest evidence that has reached fusion from each sensor."""
 
-    def unfinished(self, moving: Mask) -> int:
+    def unfinished(self, unconverged: Mask) -> int:
         """How many sensors fusion should still wait for."""
 
     def traffic(self) -> Traffic: ...

@@ -22,6 +22,8 @@ UP, DOWN = 0, 1
 class Radio:
     """Arrays have one entry a sensor."""
 
+    sensors: Ints  # their places in the network
+    network_size: int
     topology: Topology
     loss: Floats
     burst: float | None  # the mean length of a run of losses
@@ -34,6 +36,8 @@ class Radio:
     fail_round: Floats
 
     def of(self, sensors: Ints) -> "Radio":
+        if len(sensors) == len(self.sensors):
+            return self
         arrays: dict[str, Any] = {
             name: value[sensors] for name, value in vars(self).items() if isinstance(value, np.ndarray)
         }
@@ -53,8 +57,8 @@ class Radio:
 class Hops:
     """The hop between each sensor and its parent during one window, with the accounts of its use."""
 
-    def __init__(self, radio: Radio, streams: Streams, sensors: Ints, network_size: int) -> None:
-        self.radio, self.streams, self.sensors, self.network_size = radio, streams, sensors, network_size
+    def __init__(self, radio: Radio, streams: Streams) -> None:
+        self.radio, self.streams, sensors = radio, streams, radio.sensors
         self.messages, self.sent, self.received = np.zeros((3, len(sensors)), dtype=np.int64)
         self.alive, self.round = np.ones(len(sensors), dtype=bool), -1
         # Losses are a two-state chain: the chance of one depends on whether the last attempt was lost.
@@ -74,9 +78,9 @@ class Hops:
             shape = (
                 2,
                 radio.retries + 1,
-                self.network_size,
+                radio.network_size,
             )  # drawn for all, so that placement changes nothing
-            self.draws = self.streams.of(Purpose.LINK, round).random(shape)[..., self.sensors]
+            self.draws = self.streams.of(Purpose.LINK, round).random(shape)[..., radio.sensors]
 
     def cross(self, direction: int, hops: Ints, size: Ints | int, count: Ints | int = 1) -> Ints:
         """Send `count` messages of `size` bytes in all over these sensors' hops; give those that pass."""
@@ -104,5 +108,5 @@ class Hops:
             connected[level] &= connected[topology.parent[level]]
         return connected
 
-    def traffic(self, updates: Ints, failed: Mask) -> Traffic:
-        return Traffic(updates, self.messages, self.sent, self.received, failed)
+    def traffic(self, failed: Mask) -> Traffic:
+        return Traffic(self.messages, self.sent, self.received, failed)

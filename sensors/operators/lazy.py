@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from sensors.arrays import Floats, Ints
+from sensors.arrays import Floats
 from sensors.compiled import kernel
 from sensors.operators.normals import fill_normal
 from sensors.operators.stored import Stored
@@ -27,7 +27,7 @@ class LazyGaussian:
     """One sensor's matrix, with entries N(0, scale^2 / m) in each column."""
 
     def __init__(self, m: int, scale: Floats, rounds: int, random: np.random.Generator) -> None:
-        self.m, self.n, self.starts = m, len(scale), np.array([0, m])
+        self.shape = self.m, self.n = m, len(scale)
         self.scale, self.random = scale / math.sqrt(m), random
         length = history_length(m, self.n, rounds)
         # Memory that is never written is never claimed, so a short run pays only for its own rounds.
@@ -38,23 +38,28 @@ class LazyGaussian:
         self.drawn: Floats = np.empty(0)
         self.stored: Stored | None = None
 
-    def forward(self, x: Floats) -> Floats:
+    def matvec(self, x: Floats) -> Floats:
         if self._full():
-            return self._completed().forward(x)
+            return self.completed().forward(x[None])
         fresh = self._normals(self.m)
-        self.inputs = _product(x[0] * self.scale, self.wide, self.inputs, self.tall, self.outputs, fresh)
+        self.inputs = _product(x * self.scale, self.wide, self.inputs, self.tall, self.outputs, fresh)
         return fresh
 
-    def sweep(self, x: Floats, residual: Floats, back: Floats, active: Ints) -> None:
+    def rmatvec(self, residual: Floats) -> Floats:
+        correlation = np.empty(self.n)
+        self.fused(np.zeros(self.n), residual.copy(), correlation)
+        return correlation
+
+    def fused(self, x: Floats, residual: Floats, correlation: Floats) -> None:
+        """In place: `residual -= A x`, then `correlation = A' residual`."""
         if self._full():
-            self._completed().sweep(x, residual, back, active)
+            residual[:], correlation[:] = (stored := self.completed()).fused(
+                x[None], residual, stored.everyone
+            )
             return
         history = self.wide, self.inputs, self.tall, self.outputs
         fresh = self._normals(self.m + self.n)
-        self.inputs, self.outputs = _sweep(x, self.scale, *history, fresh, residual, back)
-
-    def rows(self, sensors: Ints) -> tuple[Floats, Ints]:
-        return self._completed().rows(sensors)
+        self.inputs, self.outputs = _fused(x, self.scale, *history, fresh, residual, correlation)
 
     def _normals(self, count: int) -> Floats:
         if len(self.drawn) < count:
@@ -65,7 +70,7 @@ class LazyGaussian:
     def _full(self) -> bool:
         return self.stored is not None or max(self.inputs, self.outputs) == self.wide.shape[1]
 
-    def _completed(self) -> Stored:
+    def completed(self) -> Stored:
         """Draw the rest of the matrix, in agreement with every product so far."""
         if self.stored is None:
             inputs, images = self.wide[0, : self.inputs], self.tall[1, : self.inputs]
@@ -78,13 +83,13 @@ class LazyGaussian:
             entries = np.empty((self.m, self.n), dtype=np.float32)
             for row in range(0, self.m, 64):
                 entries[row : row + 64] = (matrix[row : row + 64] + left[row : row + 64] @ right) * self.scale
-            self.stored = Stored(entries, self.starts)
+            self.stored = Stored(entries, np.array([0, self.m]))
             self.wide = self.tall = np.empty((2, 0, 0))
         return self.stored
 
 
 @kernel
-def _sweep(
+def _fused(
     x: Floats,
     scale: Floats,
     wide: Floats,
@@ -93,15 +98,15 @@ def _sweep(
     outputs: int,
     fresh: Floats,
     residual: Floats,
-    back: Floats,
+    correlation: Floats,
 ) -> tuple[int, int]:
     forward, backward = fresh[: len(residual)], fresh[len(residual) :]
-    inputs = _product(x[0] * scale, wide, inputs, tall, outputs, forward)
+    inputs = _product(x * scale, wide, inputs, tall, outputs, forward)
     for a in range(len(residual)):
         residual[a] -= forward[a]
     outputs = _product(residual.copy(), tall, outputs, wide, inputs, backward)
     for i in range(len(scale)):
-        back[0, i] = backward[i] * scale[i]
+        correlation[i] = backward[i] * scale[i]
     return inputs, outputs
 
 

@@ -1,4 +1,4 @@
-"""Standard normal matrix entries, several times as fast as NumPy's own."""
+"""Standard normal values for lazily drawn matrices, several times as fast as NumPy's own."""
 
 import numpy as np
 

@@ -1,36 +1,51 @@
 """Several sensors' separate operators as one."""
 
 from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
 from sensors.arrays import Floats, Ints, edges_of
 from sensors.compiled import in_threads
-from sensors.operators.protocol import Operator
+from sensors.operators.base import Operator
+from sensors.operators.lazy import LazyGaussian
 
-ONLY = np.zeros(1, dtype=np.int64)
 
-
-class Stack:
-    def __init__(self, members: Sequence[Operator]) -> None:
-        """Each member is the operator of one sensor."""
-        self.members, self.n = members, members[0].n
-        self.starts = edges_of([member.starts[-1] for member in members])
-        self.spans = [
-            slice(*span) for span in zip(self.starts[:-1].tolist(), self.starts[1:].tolist(), strict=True)
-        ]
+class Stack(Operator):
+    def __init__(self, members: Sequence[Any]) -> None:
+        """Each member has the `shape`, `matvec` and `rmatvec` of SciPy's `LinearOperator`."""
+        self.members, self.n = members, members[0].shape[1]
+        self.starts = edges_of([member.shape[0] for member in members])
+        self.spans = [slice(*span) for span in pairwise(self.starts.tolist())]
 
     def forward(self, x: Floats) -> Floats:
-        return np.concatenate([member.forward(x[k : k + 1]) for k, member in enumerate(self.members)])
+        return np.concatenate([a.matvec(row) for a, row in zip(self.members, x, strict=True)], dtype=float)
 
-    def sweep(self, x: Floats, residual: Floats, back: Floats, active: Ints) -> None:
-        def sweep_each(sensors: Sequence[int]) -> None:
-            for k in sensors:
-                self.members[k].sweep(x[k : k + 1], residual[self.spans[k]], back[k : k + 1], ONLY)
+    def adjoint(self, residual: Floats) -> Floats:
+        pairs = zip(self.members, self.spans, strict=True)
+        return np.array([member.rmatvec(residual[span]) for member, span in pairs], dtype=float)
 
-        in_threads(sweep_each, active.tolist(), 100 * self.n * len(active))  # a product reads ~100 vectors
+    def fused(self, x: Floats, target: Floats, active: Ints) -> tuple[Floats, Floats]:
+        residual, correlation, sensors = target.copy(), np.empty(x.shape), active.tolist()
 
-    def rows(self, sensors: Ints) -> tuple[Floats, Ints]:
-        matrices = [self.members[k].rows(ONLY)[0] for k in sensors]
-        whole = matrices[0] if len(matrices) == 1 else np.concatenate(matrices)
-        return whole, edges_of([len(matrix) for matrix in matrices])[:-1]
+        def both(places: range) -> None:
+            for place in places:
+                member, own = self.members[sensors[place]], residual[self.spans[sensors[place]]]
+                if isinstance(member, LazyGaussian):
+                    member.fused(x[place], own, correlation[place])
+                else:
+                    own -= member.matvec(x[place])
+                    correlation[place] = member.rmatvec(own)
+
+        in_threads(both, range(len(x)), 100 * x.size)  # a product reads about 100 vectors
+        return residual, correlation
+
+    def matrix(self, sensor: int) -> Floats:
+        member = self.members[sensor]
+        if isinstance(member, LazyGaussian):
+            return member.completed().entries
+        return np.ascontiguousarray(member.rmatmat(np.eye(member.shape[0])).T)
+
+    def implicit(self, sensor: int) -> Any:
+        return None if isinstance(self.members[sensor], LazyGaussian) else self.members[sensor]

@@ -4,51 +4,56 @@ import numpy as np
 
 from sensors.arrays import Floats, Ints
 from sensors.compiled import in_threads, kernel
+from sensors.operators.base import Operator
 
 PIECE = 1 << 22  # entries: larger matrices are cut into pieces, the same ones for any number of threads
 
 
-class Stored:
-    def __init__(self, matrix: Floats, starts: Ints) -> None:
-        """`matrix` holds the sensors' rows one below the other."""
-        self.matrix, self.starts, self.n = matrix, starts, matrix.shape[1]
+class Stored(Operator):
+    def __init__(self, entries: Floats, starts: Ints) -> None:
+        """`entries` holds the sensors' rows one below the other."""
+        self.entries, self.starts, self.n = entries, starts, entries.shape[1]
         sizes = np.diff(starts)
         counts = np.clip(-(-sizes * self.n // PIECE), 1, 16)
-        self.owner = np.repeat(np.arange(len(sizes)), counts)
-        self.first = np.cumsum(counts) - counts
-        place = np.arange(len(self.owner)) - self.first[self.owner]
+        self.owner, self.everyone = np.repeat(np.arange(len(sizes)), counts), np.arange(len(sizes))
+        place = np.arange(len(self.owner)) - (np.cumsum(counts) - counts)[self.owner]
         self.bounds = np.append(starts[self.owner] + (sizes // counts)[self.owner] * place, starts[-1])
 
     def forward(self, x: Floats) -> Floats:
-        product = np.zeros(self.starts[-1])
-        self.sweep(x, product, np.empty_like(x), np.arange(len(x)))
-        return -product
+        return -self.fused(x, np.zeros(self.starts[-1]), self.everyone)[0]
 
-    def sweep(self, x: Floats, residual: Floats, back: Floats, active: Ints) -> None:
-        whole = len(self.owner) == len(x)
-        pieces = active if whole else np.flatnonzero(np.isin(self.owner, active))
-        sums = back if whole else np.zeros((len(self.owner), self.n), back.dtype)
-        in_threads(
-            lambda share: _sweep(self.matrix, self.bounds, self.owner, share, x, residual, sums),
-            pieces,
-            self.matrix.size * len(active) / len(x),
-        )
-        if not whole:
-            back[active] = np.add.reduceat(sums, self.first)[active]
+    def adjoint(self, residual: Floats) -> Floats:
+        return self.fused(np.zeros((len(self.everyone), self.n)), residual, self.everyone)[1]
 
-    def rows(self, sensors: Ints) -> tuple[Floats, Ints]:
-        return self.matrix, self.starts[sensors]
+    def fused(self, x: Floats, target: Floats, active: Ints) -> tuple[Floats, Floats]:
+        pieces, places = active, self.everyone[: len(active)]
+        if len(self.owner) > len(self.everyone):
+            pieces = np.flatnonzero(np.isin(self.owner, active))
+            places = np.searchsorted(active, self.owner[pieces])
+        residual, sums = target.copy(), np.empty((len(pieces), self.n), x.dtype)
+
+        def both(share: range) -> None:
+            part = slice(share.start, share.stop)
+            _fused(self.entries, self.bounds, pieces[part], places[part], x, residual, sums[part])
+
+        in_threads(both, range(len(pieces)), self.entries.size * len(active) / len(self.everyone))
+        if len(pieces) > len(active):
+            sums = np.add.reduceat(sums, np.searchsorted(self.owner[pieces], active))
+        return residual, sums
+
+    def matrix(self, sensor: int) -> Floats:
+        return self.entries[self.starts[sensor] : self.starts[sensor + 1]]
 
 
 @kernel
-def _sweep(
-    matrix: Floats, bounds: Ints, owner: Ints, pieces: Ints, x: Floats, residual: Floats, sums: Floats
+def _fused(
+    matrix: Floats, bounds: Ints, pieces: Ints, places: Ints, x: Floats, residual: Floats, sums: Floats
 ) -> None:
     """Both products in one pass: eight rows are used a second time while they are still in cache."""
     n, real = matrix.shape[1], x.dtype.type
     r = np.empty(8, x.dtype)
-    for piece in pieces:
-        signal, total, last = x[owner[piece]], sums[piece], bounds[piece + 1] - 1
+    for index, piece in enumerate(pieces):
+        signal, total, last = x[places[index]], sums[index], bounds[piece + 1] - 1
         total[:] = 0.0
         for row in range(bounds[piece], last + 1, 8):
             a, b = matrix[row], matrix[min(row + 1, last)]

@@ -8,15 +8,17 @@ from scipy.sparse.linalg import LinearOperator, aslinearoperator
 
 from sensors.arrays import Floats, Ints
 from sensors.bases import Basis
+from sensors.operators.generator import permutation, words
 
 ONES_IN_A_COLUMN = 8
 
 
-def sparse_binary(m: int, n: int, random: np.random.Generator) -> Any:
+def sparse_binary(m: int, n: int, key: np.uint64) -> Any:
     """Each sample is added into a few of the measurements: one in each of a few equal runs of rows."""
     ones = max(min(ONES_IN_A_COLUMN, m // 4), 1)
     bounds = np.arange(ones + 1) * m // ones
-    rows = random.integers(bounds[:-1], bounds[1:], (n, ones)).ravel()
+    within = words(key, 0, n * ones).reshape(n, ones) % np.diff(bounds).astype(np.uint64)
+    rows = (bounds[:-1] + within.astype(np.int64)).ravel()
     matrix = sparse.csc_array((np.full(n * ones, ones**-0.5), rows, np.arange(n + 1) * ones), shape=(m, n))
     return aslinearoperator(matrix)
 
@@ -28,8 +30,8 @@ def subsampling(times: Ints, n: int) -> Any:
     )
 
 
-def random_times(m: int, n: int, random: np.random.Generator) -> Ints:
-    return np.sort(random.permutation(n)[:m])
+def random_times(m: int, n: int, key: np.uint64) -> Ints:
+    return np.sort(permutation(key, 0, n)[:m])
 
 
 def staggered_times(m: int, n: int, sensor: int) -> Ints:
@@ -38,16 +40,16 @@ def staggered_times(m: int, n: int, sensor: int) -> Ints:
     return ((np.arange(m) + offset) * n / m).astype(np.int64)
 
 
-def randomised_dct(m: int, n: int, random: np.random.Generator) -> Any:
+def randomised_dct(m: int, n: int, key: np.uint64) -> Any:
     """Shuffle, flip signs, take the DCT and keep m of its values."""
-    order, signs = random.permutation(n), random.choice([-1.0, 1.0], n)
+    order, signs = permutation(key, n, n), np.where(words(key, 2 * n, n) >> 63, 1.0, -1.0)
     back = np.argsort(order)
     mixing = on_rows(
         (n, n),
         lambda rows: fft.dct(rows[:, order] * signs, norm="ortho"),
         lambda rows: (fft.idct(rows, norm="ortho") * signs)[:, back],
     )
-    return subsampling(random_times(m, n, random), n) @ mixing
+    return subsampling(random_times(m, n, key), n) @ mixing
 
 
 def on_coefficients(operator: Any, basis: Basis | None, shape: tuple[int, ...], scale: Floats) -> Any:

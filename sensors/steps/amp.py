@@ -1,57 +1,60 @@
 """The approximate-message-passing step, for matrices with independent entries."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from sensors.arrays import Floats, Ints
+from sensors.arrays import Floats, Ints, with_rows
 from sensors.compiled import kernel
-from sensors.steps.protocol import Acquisition
+from sensors.measurements import Measurements
+from sensors.priors.mixture import GaussianMixture
+from sensors.state import PseudoData, State
+
+
+class Memory(NamedTuple):
+    x: Floats  # (sensors, n): the damped estimate
+    residual: Floats  # all sensors', end to end
 
 
 class AmpStep:
-    """`r = y - A x + b r` and `z = x + A' r / power`, where `b` is the denoiser's summed derivative over m.
+    """`z = x + A' r / power`, where the likelihood gives `r` from `A x` and the Onsager term.
 
     Both `x` and `r` move only a share `damping` of the way to their new values.
     """
 
-    pseudo: Floats
-    precision: Floats
-    variance: Floats
+    def __init__(self, data: Measurements, prior: GaussianMixture, damping: float) -> None:
+        self.data, self.floor, self.damping = data, data.floor(prior), float(damping)
 
-    def __init__(self, data: Acquisition, floor: Floats, damping: float) -> None:
-        self.data, self.floor, self.damping = data, floor, damping
-        shape = len(data.power), data.operator.n
-        self.x, self.scaled, self.pseudo = np.zeros(shape), np.zeros(shape), np.zeros(shape)
-        self.precision, self.variance = np.zeros(data.power.shape), np.zeros(len(data.power))
-        self.residual = data.measurements.copy()
-        self._look_back(np.arange(len(data.power)))
+    def start(self) -> tuple[PseudoData, Memory]:
+        data, count = self.data, len(self.floor)
+        x, nothing = np.zeros((count, data.operator.n)), np.zeros(len(data.likelihood.values))
+        pseudo, residual = self._step(x, nothing, np.zeros(count), 1.0, np.arange(count))
+        return pseudo, Memory(x, residual)
 
-    def update(self, mean: Floats, variance: Floats, active: Ints) -> None:
-        starts, y = self.data.operator.starts, self.data.measurements
-        _advance(
-            mean,
-            variance,
-            self.precision,
-            y,
-            starts,
-            self.damping,
-            active,
-            self.x,
-            self.scaled,
-            self.residual,
+    def update(self, state: State, active: Ints) -> tuple[PseudoData, Memory]:
+        memory, x = state.memory, np.empty((len(active), self.data.operator.n))
+        counts = self.data.likelihood.counts
+        onsager = _advance(
+            *state.posterior, state.pseudo.precision, memory.x, counts, self.damping, active, x
         )
-        self._look_back(active)
+        pseudo, residual = self._step(x, memory.residual, onsager, self.damping, active)
+        return pseudo, Memory(with_rows(memory.x, active, x), residual)
 
-    def noise(self, variance: Floats) -> Floats:
-        onsager = (variance * self.precision).sum(axis=1) / self.data.counts
-        return np.asarray(np.maximum(self.variance * (1 - onsager), 0.0))
+    def noise(self, state: State) -> Floats:
+        onsager = (state.posterior.variance * state.pseudo.precision).sum(
+            axis=1
+        ) / self.data.likelihood.counts
+        return np.asarray(np.maximum(state.pseudo.residual * (1 - onsager), 0.0))
 
-    def _look_back(self, active: Ints) -> None:
+    def _step(
+        self, x: Floats, previous: Floats, onsager: Floats, damping: float, active: Ints
+    ) -> tuple[PseudoData, Floats]:
         data = self.data
-        data.operator.sweep(self.scaled, self.residual, self.pseudo, active)
-        layout = data.operator.starts, data.cells.edges, data.power
-        _pseudo_data(
-            self.x, self.residual, *layout, self.floor, active, self.pseudo, self.precision, self.variance
-        )
+        residual, correlation = data.likelihood.residual(data.operator, x, previous, onsager, damping, active)
+        pseudo = PseudoData(correlation, np.empty((len(x), data.power.shape[1])), np.empty(len(x)))
+        layout = data.operator.starts, data.groups.edges, data.power
+        _pseudo_data(x, residual, *layout, self.floor, active, *pseudo)
+        return pseudo, residual
 
 
 @kernel
@@ -59,24 +62,20 @@ def _advance(
     mean: Floats,
     variance: Floats,
     precision: Floats,
-    y: Floats,
-    starts: Ints,
+    previous: Floats,
+    counts: Ints,
     damping: float,
     active: Ints,
     x: Floats,
-    scaled: Floats,
-    residual: Floats,
-) -> None:
-    """Move `x`, and leave `residual` and `scaled` so that `residual - A scaled` is the new residual."""
-    for k in active:
+) -> Floats:
+    """Fill in the damped estimates `x`, and give the denoiser's summed derivative over m."""
+    onsager = np.zeros(len(active))
+    for place, k in enumerate(active):
         for i in range(x.shape[1]):
-            x[k, i] += damping * (mean[k, i] - x[k, i])
-            scaled[k, i] = damping * x[k, i]
-        onsager = 0.0
-        for cell in range(variance.shape[1]):
-            onsager += variance[k, cell] * precision[k, cell] / (starts[k + 1] - starts[k])
-        for a in range(starts[k], starts[k + 1]):
-            residual[a] = damping * y[a] + (damping * onsager + 1 - damping) * residual[a]
+            x[place, i] = previous[k, i] + damping * (mean[k, i] - previous[k, i])
+        for g in range(variance.shape[1]):
+            onsager[place] += variance[k, g] * precision[k, g] / counts[k]
+    return onsager
 
 
 @kernel
@@ -93,14 +92,14 @@ def _pseudo_data(
     variance: Floats,
 ) -> None:
     """Turn `pseudo`, which holds A' r, into the pseudo-data."""
-    for k in active:
+    for place, k in enumerate(active):
         own, squares = residual[starts[k] : starts[k + 1]], 0.0
         for a in range(len(own)):
             squares += own[a] * own[a]
-        variance[k] = max(squares / len(own), floor[k])
-        for cell in range(power.shape[1]):
-            precision[k, cell] = power[k, cell] / variance[k]
-            gain = 1 / power[k, cell] if power[k, cell] > 0 else 0.0
-            z, estimate = pseudo[k, edges[cell] : edges[cell + 1]], x[k, edges[cell] : edges[cell + 1]]
+        variance[place] = max(squares / len(own), floor[k])
+        for g in range(power.shape[1]):
+            precision[place, g] = power[k, g] / variance[place]
+            gain = 1 / power[k, g] if power[k, g] > 0 else 0.0
+            z, estimate = pseudo[place, edges[g] : edges[g + 1]], x[place, edges[g] : edges[g + 1]]
             for i in range(len(z)):
                 z[i] = estimate[i] + gain * z[i]

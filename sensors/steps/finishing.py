@@ -4,120 +4,109 @@ Iteration is slow, and at small n unstable, for a sensor with few measurements b
 A solution counts only if its residual is no larger than the noise explains; otherwise the rounds go on.
 """
 
-import numpy as np
-from scipy.special import chdtri
+from typing import NamedTuple
 
-from sensors.arrays import Floats, Ints, Mask
+import numpy as np
+
+from sensors.arrays import Floats, Ints
 from sensors.compiled import in_threads, kernel
+from sensors.likelihoods import NOISE_FLOOR
+from sensors.measurements import Measurements
+from sensors.messages import Belief
 from sensors.operators.lazy import STORABLE
-from sensors.priors import GaussianMixture
-from sensors.steps.protocol import NOISE_FLOOR, Acquisition
+from sensors.priors.mixture import GaussianMixture
+from sensors.state import State
 
 CROWDED = 0.6  # non-zeros to a measurement, above which the solve is faster than the remaining rounds
 SMALL = 500_000  # entries of a matrix below which an exact solve always is
 MISSED = 0.1  # non-zeros that may be expected outside the chosen columns
-EXACT = 1e-13  # of a measurement's mean square: the most that float32 entries leave on each spare one
+DEPENDENT = 1e-10  # the share of a column outside the others' span, below which it adds nothing
+
+
+class Solve(NamedTuple):
+    tried: Ints
+    solved: Ints
+    signals: Floats  # (solved, n)
+    noise: Floats  # on them: the measurements' and rounding's, amplified by crowding
 
 
 class Finisher:
-    def __init__(self, data: Acquisition, prior: GaussianMixture) -> None:
-        self.data = data
-        self.noise = np.zeros(len(data.counts)) if data.noise is None else data.noise
+    def __init__(self, data: Measurements, prior: GaussianMixture) -> None:
+        self.data, counts, noise = data, data.likelihood.counts, data.likelihood.noise
+        self.noise = np.zeros(len(counts)) if noise is None else noise
         self.amplitude = prior.total_variances[:, :, 0]
-        self.band = np.repeat(data.cells.band, data.cells.sizes)
-        entries = data.counts * data.operator.n
+        self.band = np.repeat(data.groups.band, data.groups.sizes)
+        entries, gaussian = counts * data.operator.n, prior.weights.shape[1] == 1 and not prior.means.any()
         # With noise, a sensor's own solve would waste what correlated sensors know about its amplitudes.
-        allowed = (entries <= STORABLE) & ((self.noise == 0) | (prior.rank == 0))
+        allowed = gaussian & (entries <= STORABLE) & ((self.noise == 0) | (prior.rank == 0))
         always = (self.noise == 0) & (entries <= SMALL)
-        self.worthwhile = np.where(allowed, np.where(always, -1, CROWDED * data.counts), np.inf)
+        self.worthwhile = np.where(allowed, np.where(always, -1, CROWDED * counts), np.inf)
         self.least = self.worthwhile.min()
-        self.next_try = np.zeros(len(entries), dtype=np.int64)
-        self.failures = np.zeros(len(entries), dtype=np.int64)
 
-    def solve(self, probability: Floats, active: Ints, round: int, estimate: Floats) -> Ints:
-        """Write the solutions that hold to `estimate`, and return their sensors."""
+    def attempt(self, state: State, belief: Belief, active: Ints) -> Solve | None:
+        """For those of the active sensors that are ready for it, if any."""
+        probability = belief.probabilities[0]
         support = probability.sum()
         if support <= self.least:
-            return active[:0]
+            return None
         ranked = np.sort(probability)
         needed = max(len(ranked) - int(np.searchsorted(np.cumsum(ranked), MISSED)), 1)
-        certain = needed - support < 1e-6
-        counts = self.data.counts[active]
-        ready = (support > self.worthwhile[active]) & (round >= self.next_try[active])
-        ready &= needed < counts + certain
+        ready = (support > self.worthwhile[active]) & (belief.round >= state.next_solve[active])
+        ready &= needed < self.data.likelihood.counts[active] + (needed - support < 1e-6)
         ready &= (self.noise[active] == 0) | (needed - support < 1)
-        sensors = active[ready]
-        if not len(sensors):
-            return np.asarray(sensors)
+        if not ready.any():
+            return None
         columns = np.sort(np.argpartition(-probability, needed - 1)[:needed])
-        solutions, holds = self._fit(sensors, columns, probability[columns])
-        self.failures[sensors] += 1
-        self.next_try[sensors] = round + self.failures[sensors]
-        estimate[sensors[holds]] = 0.0
-        estimate[np.ix_(sensors[holds], columns)] = solutions[holds]
-        return np.asarray(sensors[holds])
+        return self._solve(active[ready], columns, probability[columns])
 
-    def pseudo_variance(self, sensors: Ints, estimate: Floats) -> Floats:
-        """The noise on these sensors' solutions: the measurements' and rounding's, amplified by crowding."""
-        counts = self.data.counts[sensors]
-        crowding = counts / np.maximum(counts - np.count_nonzero(estimate[sensors], axis=1), 1)
-        rounding = NOISE_FLOOR * self.data.mean_square[sensors] * crowding
-        return np.asarray((self.noise[sensors] + rounding) * crowding)
-
-    def _fit(self, sensors: Ints, columns: Ints, probability: Floats) -> tuple[Floats, Mask]:
-        data, noise = self.data, self.noise[sensors]
-        counts, starts = data.counts[sensors], data.operator.starts[sensors]
+    def _solve(self, sensors: Ints, columns: Ints, probability: Floats) -> Solve:
+        likelihood, noise = self.data.likelihood, self.noise[sensors]
         ridge = noise[:, None] / np.maximum(
             self.amplitude[sensors][:, self.band[columns]] * probability, 1e-200
         )
-        matrix, first = data.operator.rows(sensors)
-        solutions, squares = np.empty(ridge.shape), np.empty(len(sensors))
-        in_threads(
-            lambda share: _ridge(
-                matrix, first, counts, columns, data.measurements, starts, ridge, share, solutions, squares
-            ),
-            np.arange(len(sensors)),
-            counts.sum() * len(columns) * 10,
+        counts, matrices = (
+            likelihood.counts[sensors],
+            [self.data.operator.matrix(k) for k in sensors.tolist()],
         )
-        spare = counts - len(columns) + 1
-        allowed = noise * chdtri(spare, 1e-6) + EXACT * data.mean_square[sensors] * spare
-        return solutions, squares <= allowed
+        signals, squares = np.zeros((len(sensors), self.data.operator.n)), np.empty(len(sensors))
+
+        def solve(places: range) -> None:
+            for j in places:
+                squares[j] = _ridge(
+                    matrices[j], columns, likelihood.vectors[sensors[j]], ridge[j], signals[j]
+                )
+
+        in_threads(solve, range(len(sensors)), counts.sum() * len(columns) * 10)
+        holds = likelihood.explains(sensors, squares, counts - len(columns) + 1)
+        crowding = counts / np.maximum(counts - len(columns), 1)
+        noise = (
+            noise + np.maximum(NOISE_FLOOR * likelihood.mean_square[sensors], 1e-100) * crowding
+        ) * crowding
+        return Solve(sensors, sensors[holds], signals[holds], noise[holds])
 
 
 @kernel
-def _ridge(
-    matrix: Floats,
-    first: Ints,
-    counts: Ints,
-    columns: Ints,
-    y: Floats,
-    starts: Ints,
-    ridge: Floats,
-    share: Ints,
-    solutions: Floats,
-    squares: Floats,
-) -> None:
-    """Minimise |y - A x|^2 + sum(ridge x^2) over the chosen columns, by Cholesky's method."""
+def _ridge(matrix: Floats, columns: Ints, y: Floats, ridge: Floats, signal: Floats) -> float:
+    """Minimise |y - A x|^2 + sum(ridge x^2) over the columns, by Cholesky's method. Gives the first term."""
     size = len(columns)
-    for k in share:
-        chosen = np.empty((counts[k], size))
-        for a in range(counts[k]):
-            for j in range(size):
-                chosen[a, j] = matrix[first[k] + a, columns[j]]
-        own = y[starts[k] : starts[k] + counts[k]]
-        gram, x = chosen.T @ chosen, own @ chosen
+    chosen = np.empty((len(y), size))
+    for a in range(len(y)):
         for j in range(size):
-            gram[j, j] = gram[j, j] * (1 + 1e-13) + ridge[k, j] + 1e-200  # positive even for equal columns
-        lower = np.linalg.cholesky(gram)
-        for j in range(size):
-            for i in range(j):
-                x[j] -= lower[j, i] * x[i]
-            x[j] /= lower[j, j]
-        for j in range(size - 1, -1, -1):
-            x[j] /= lower[j, j]
-            for i in range(j):
-                x[i] -= lower[j, i] * x[j]
-        misfit = own - chosen @ x
-        squares[k] = misfit @ misfit
-        for j in range(size):
-            solutions[k, j] = x[j]
+            chosen[a, j] = matrix[a, columns[j]]
+    gram, x = chosen.T @ chosen, y @ chosen
+    for j in range(size):
+        gram[j, j] = gram[j, j] * (1 + 1e-13) + ridge[j] + 1e-200  # positive even for equal columns
+    lower = np.linalg.cholesky(gram)
+    for j in range(size):
+        if lower[j, j] ** 2 < DEPENDENT * gram[j, j]:  # then a small residual proves nothing
+            return np.inf
+        for i in range(j):
+            x[j] -= lower[j, i] * x[i]
+        x[j] /= lower[j, j]
+    for j in range(size - 1, -1, -1):
+        x[j] /= lower[j, j]
+        signal[columns[j]] = x[j]
+        for i in range(j):
+            x[i] -= lower[j, i] * x[j]
+    misfit = y - chosen @ x
+    return float(misfit @ misfit)

@@ -1,12 +1,11 @@
 """The linear estimate inside vector AMP, for one sensor.
 
-With unit columns a, variance `doubt` on each band's entries and `noise` on each measurement, the misfit
-`e = y - A guess` has covariance `S = sum(doubt a a') + noise I`. Both solvers find `u = S^-1 e`.
+With unit columns a, an extrinsic `variance` on each band's entries and `noise` on each measurement, the
+misfit `e = y - A mean` has covariance `S = sum(variance a a') + noise I`. Both solvers find `u = S^-1 e`.
 """
 
-from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.linalg import lapack
@@ -14,17 +13,14 @@ from scipy.optimize import brentq
 from scipy.sparse.linalg import LinearOperator, cg
 
 from sensors.arrays import Floats, Ints
-from sensors.operators.implicit import Implicit
-from sensors.operators.stack import Stack
-from sensors.steps.protocol import Acquisition
+from sensors.measurements import Measurements
 
 DIRECT_ROWS = 1024  # of a fast operator, up to which a factorisation beats iterating
 DIRECT_ENTRIES = 10_000_000  # of that operator's matrix
 
 
-@dataclass(frozen=True, eq=False)
-class Fit:
-    back: Floats  # A' u
+class Fit(NamedTuple):
+    correlation: Floats  # A' u
     gain: Floats  # each band's mean of a' S^-1 a
     noise_misfit: float  # u'u over what it should be
 
@@ -39,12 +35,12 @@ class Direct:
         self.grams = np.array([(band @ band.T).ravel() for band in bands])
         self.sizes = np.maximum(np.add.reduceat(column_power > 0, edges[:-1], dtype=float), 1)
 
-    def solve(self, y: Floats, guess: Floats, doubt: Floats, noise: float) -> Fit:
+    def solve(self, y: Floats, mean: Floats, variance: Floats, noise: float) -> Fit:
         m = len(y)
-        covariance = doubt @ self.grams
+        covariance = variance @ self.grams
         covariance[:: m + 1] += noise + 1e-13 * covariance.max()
         factor, _ = lapack.dpotrf(covariance.reshape(m, m).T, lower=True, overwrite_a=True)
-        weighted, _ = lapack.dpotrs(factor, y - self.operator @ guess, lower=True)
+        weighted, _ = lapack.dpotrs(factor, y - self.operator @ mean, lower=True)
         half = lapack.dpotri(factor, lower=True, overwrite_c=True)[0].T.ravel()  # one triangle of the inverse
         trace = half[:: m + 1].sum()
         half[:: m + 1] /= 2
@@ -61,27 +57,27 @@ class Iterative:
         self.inverse_power = 1 / np.where(column_power > 0, column_power, np.inf)
         self.probe = np.random.default_rng(0).choice([-1.0, 1.0], operator.shape[0])
 
-    def solve(self, y: Floats, guess: Floats, doubt: Floats, noise: float) -> Fit:
+    def solve(self, y: Floats, mean: Floats, variance: Floats, noise: float) -> Fit:
         operator, m = self.operator, len(y)
-        spread = np.repeat(doubt, self.sizes) * self.inverse_power
+        spread = np.repeat(variance, self.sizes) * self.inverse_power
         covariance = LinearOperator(
             (m, m), lambda u: operator.matvec(spread * operator.rmatvec(u)) + noise * u, dtype=float
         )
-        misfit = y - operator.matvec(guess)
+        misfit = y - operator.matvec(mean)
         weighted = cg(covariance, misfit, rtol=1e-6, maxiter=300)[0]
         trace = self.probe @ cg(covariance, self.probe, rtol=1e-3, maxiter=300)[0]  # its error is the square
         explained = np.clip(m - noise * trace, 1e-9, self.sizes.sum() * (1 - 1e-12))
-        middle = np.log(doubt.max())
+        middle = np.log(variance.max())
         extra = np.exp(
             brentq(
-                lambda log: self.sizes @ (doubt / (doubt + np.exp(log))) - explained,
+                lambda log: self.sizes @ (variance / (variance + np.exp(log))) - explained,
                 middle - 150,
                 middle + 80,
             )
         )
         return Fit(
             operator.rmatvec(weighted),
-            1 / (doubt + extra),
+            1 / (variance + extra),
             weighted @ weighted / trace,
         )
 
@@ -91,14 +87,8 @@ def solved_directly(m: int, n: int) -> bool:
     return m <= DIRECT_ROWS and m * n <= DIRECT_ENTRIES
 
 
-def linear_solvers(data: Acquisition, column_power: Floats) -> list[Direct | Iterative]:
-    operator, edges = data.operator, data.cells.band_edges
-    solvers: list[Direct | Iterative] = []
-    for k, m in enumerate(data.counts):
-        member = operator.members[k] if isinstance(operator, Stack) else None
-        if isinstance(member, Implicit) and not solved_directly(m, operator.n):
-            solvers.append(Iterative(member.operator, column_power[k], edges))
-        else:
-            matrix, (first,) = operator.rows(np.array([k]))
-            solvers.append(Direct(matrix[first : first + m], column_power[k], edges))
-    return solvers
+def linear_solver(data: Measurements, sensor: int, column_power: Floats) -> Direct | Iterative:
+    implicit, edges = data.operator.implicit(sensor), data.groups.band_edges
+    if implicit and not solved_directly(*implicit.shape):
+        return Iterative(implicit, column_power, edges)
+    return Direct(data.operator.matrix(sensor), column_power, edges)

@@ -4,86 +4,97 @@ See Rangan, Schniter and Fletcher, "Vector Approximate Message Passing". Here ea
 stated for columns of unit norm.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
-from sensors.arrays import Floats, Ints
-from sensors.priors import GaussianMixture
-from sensors.steps.linear import Iterative, linear_solvers
-from sensors.steps.protocol import Acquisition
+from sensors.arrays import Floats, Ints, with_rows
+from sensors.measurements import Measurements
+from sensors.priors.mixture import GaussianMixture
+from sensors.state import PseudoData, State
+from sensors.steps.linear import Iterative, linear_solver
 
 SLOWING, SLOWEST = 0.98, 0.25  # steps shorten in every round, which ends oscillations, down to this share
 
 
-class VampStep:
-    pseudo: Floats
-    precision: Floats
-    variance: Floats
+class Memory(NamedTuple):
+    extrinsic_mean: Floats  # (sensors, n): what the denoiser knows beyond the pseudo-data
+    extrinsic_variance: Floats  # (sensors, bands)
+    damping: Floats  # (sensors,)
+    noise: Floats  # (sensors,): on a measurement
+    pseudo_variance: Floats  # (sensors, bands)
 
-    def __init__(self, data: Acquisition, prior: GaussianMixture, floor: Floats, damping: float) -> None:
-        self.data, self.floor, self.pace = data, floor, np.full(len(floor), damping)
-        self.slowest = min(damping, SLOWEST)
-        cells, count = data.cells, len(data.power)
-        self.column_power = np.repeat(data.power, cells.sizes, axis=1)
-        self.sizes = np.maximum(cells.band_sums((data.power > 0) * 1.0 * cells.sizes), 1)
-        self.band = np.repeat(cells.band, cells.sizes)
-        self.solvers = linear_solvers(data, self.column_power)
-        # Where the solver iterates, bands share their mean doubt: unequal ones would slow it greatly.
+
+class VampStep:
+    def __init__(self, data: Measurements, prior: GaussianMixture, damping: float) -> None:
+        self.data, self.floor, self.damping = data, data.floor(prior), damping
+        groups, everyone = data.groups, np.arange(len(data.power))
+        self.column_power = np.repeat(data.power, groups.sizes, axis=1)
+        self.sizes = np.maximum(groups.band_sums((data.power > 0) * 1.0 * groups.sizes), 1)
+        self.band = np.repeat(groups.band, groups.sizes)
+        self.solvers = [linear_solver(data, k, power) for k, power in enumerate(self.column_power)]
+        # Where the solver iterates, bands share their mean variance: unequal ones would slow it greatly.
         # The first stays apart. It holds the constant, to which a matrix without signs is most sensitive.
-        self.level = np.outer(
-            [isinstance(s, Iterative) for s in self.solvers], np.arange(self.sizes.shape[1]) > 0
-        )
+        iterates = [isinstance(solver, Iterative) for solver in self.solvers]
+        self.level = np.outer(iterates, np.arange(self.sizes.shape[1]) > 0)
         level_sizes = self.level * self.sizes
         self.level_shares = level_sizes / np.maximum(level_sizes.sum(axis=1, keepdims=True), 1)
-        self.measurements = np.split(data.measurements, data.operator.starts[1:-1])
-        self.noise_variance = 1e-3 * data.mean_square if data.noise is None else data.noise.copy()
+        band_power = groups.band_sums(data.power * groups.sizes) / self.sizes
+        self.first_variance = self._levelled(prior.band_energy * band_power, everyone)
+        self.most_variance = self._levelled(prior.mean_squares.max(axis=-1) * band_power, everyone)
+        self.most_variance += data.likelihood.mean_square[:, None]
 
-        # What the denoiser knows beyond the pseudo-data: at first, the prior.
-        everyone = np.arange(count)
-        band_power = cells.band_sums(data.power * cells.sizes) / self.sizes
-        widest = self._levelled(prior.total_variances.max(axis=-1) * band_power, everyone)
-        self.guess = np.zeros((count, data.operator.n))
-        self.doubt = self._levelled(prior.band_energy * band_power, everyone)
-        self.most_doubt = widest + data.mean_square[:, None]
-        self.pseudo, self.precision = np.zeros(self.guess.shape), np.zeros(data.power.shape)
-        self.band_variance, self.variance = np.zeros(self.doubt.shape), np.maximum(data.mean_square, floor)
-        self._estimate(everyone)
+    def start(self) -> tuple[PseudoData, Memory]:
+        likelihood, count = self.data.likelihood, len(self.floor)
+        zeros, damping = np.zeros(self.column_power.shape), np.full(count, self.damping)
+        noise = 1e-3 * likelihood.mean_square if likelihood.noise is None else likelihood.noise
+        return self._estimate(np.arange(count), zeros, zeros, self.first_variance.copy(), damping, noise)
 
-    def update(self, mean: Floats, variance: Floats, active: Ints) -> None:
-        noise, most = self.band_variance[active], self.most_doubt[active]
-        derivative = self.data.cells.band_sums(variance[active] * self.precision[active])
+    def update(self, state: State, active: Ints) -> tuple[PseudoData, Memory]:
+        old, estimates = Memory._make(part[active] for part in state.memory), state.posterior.mean[active]
+        derivative = self.data.groups.band_sums((state.posterior.variance * state.pseudo.precision)[active])
         slope: Floats = self._levelled(derivative / self.sizes[active], active)
-        limit = np.minimum(most / (most + noise), 1 - 1e-12)
+        most = self.most_variance[active]
+        limit = np.minimum(most / (most + old.pseudo_variance), 1 - 1e-12)
         # Torn between components, a band can be less sure than its pseudo-data. It then has nothing to add.
-        pace = (slope < limit) * self.pace[active, None]
-        slope = np.minimum(slope, limit)
-        each = slope[:, self.band]
-        guess = (mean[active] - each * self.pseudo[active]) / (1 - each)
-        self.guess[active] += pace[:, self.band] * (guess - self.guess[active])
-        spread = np.sqrt(self.doubt[active])
-        self.doubt[active] = np.square(spread + pace * (np.sqrt(noise * slope / (1 - slope)) - spread))
-        self.pace[active] = np.maximum(SLOWING * self.pace[active], self.slowest)
-        for k in active:
-            residual = self.measurements[k] - self.solvers[k].operator @ mean[k]
-            self.variance[k] = max(residual @ residual / len(residual), self.floor[k])
-        self._estimate(active)
+        share, slope = (slope < limit) * old.damping[:, None], np.minimum(slope, limit)
+        each, spread = slope[:, self.band], np.sqrt(old.extrinsic_variance)
+        mean = (estimates - each * state.pseudo.mean[active]) / (1 - each)
+        mean = old.extrinsic_mean + share[:, self.band] * (mean - old.extrinsic_mean)
+        variance = np.square(spread + share * (np.sqrt(old.pseudo_variance * slope / (1 - slope)) - spread))
+        damping = np.maximum(SLOWING * old.damping, min(self.damping, SLOWEST))
+        pseudo, new = self._estimate(active, estimates, mean, variance, damping, old.noise)
+        return pseudo, Memory._make(map(with_rows, state.memory, [active] * len(new), new))
 
-    def noise(self, variance: Floats) -> Floats:
-        return self.noise_variance
+    def noise(self, state: State) -> Floats:
+        return np.asarray(state.memory.noise)
 
     def _levelled(self, by_band: Floats, sensors: Ints) -> Floats:
         mean = (self.level_shares[sensors] * by_band).sum(axis=1, keepdims=True)
         return np.where(self.level[sensors], mean, by_band)
 
-    def _estimate(self, active: Ints) -> None:
-        data = self.data
-        for k in active:
-            floor, power = self.floor[k], self.column_power[k]
-            doubt = np.maximum(self.doubt[k], floor)
-            noise = max(self.noise_variance[k], floor, 1e-13 * doubt.max())
-            fit = self.solvers[k].solve(self.measurements[k], self.guess[k], doubt, noise)
-            gain = np.maximum(fit.gain, 1e-200)
-            self.pseudo[k] = self.guess[k] + fit.back / np.where(power > 0, power * gain[self.band], np.inf)
-            self.band_variance[k] = np.maximum(1 / gain - doubt, floor)
-            if data.noise is None:
-                self.noise_variance[k] = min(noise * fit.noise_misfit, data.mean_square[k])
-        self.precision[active] = data.power[active] / self.band_variance[active][:, data.cells.band]
+    def _estimate(
+        self, active: Ints, estimates: Floats, mean: Floats, variance: Floats, damping: Floats, noise: Floats
+    ) -> tuple[PseudoData, Memory]:
+        """The linear estimate from this extrinsic `mean` and `variance`, less what those already say."""
+        data, likelihood, floor = self.data, self.data.likelihood, self.floor[active]
+        floored = np.maximum(variance, floor[:, None])
+        assumed = np.maximum(np.maximum(noise, floor), 1e-13 * floored.max(axis=1))
+        fits, residual = [], np.empty(len(active))
+        for place, k in enumerate(active):
+            y, solver = likelihood.vectors[k], self.solvers[k]
+            fits.append(solver.solve(y, mean[place], floored[place], assumed[place]))
+            left = y - solver.operator @ estimates[place]
+            residual[place] = left @ left / len(y)
+        correlation, gain, misfit = map(np.array, zip(*fits, strict=True))
+        gain, power = np.maximum(gain, 1e-200), self.column_power[active]
+        z = mean + correlation / np.where(power > 0, power * gain[:, self.band], np.inf)
+        pseudo_variance = np.maximum(1 / gain - floored, floor[:, None])
+        noise = (
+            np.minimum(assumed * misfit, likelihood.mean_square[active])
+            if likelihood.noise is None
+            else noise
+        )
+        precision = data.power[active] / pseudo_variance.take(data.groups.band, axis=1)
+        pseudo = PseudoData(np.ascontiguousarray(z), precision, np.maximum(residual, floor))
+        return pseudo, Memory(mean, variance, damping, noise.copy(), pseudo_variance)

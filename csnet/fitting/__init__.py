@@ -1,0 +1,1 @@
+"""From a scenario to a model: learning its statistics, planning, and checking the plan."""

@@ -1,0 +1,182 @@
+"""The planning problem that a scenario poses."""
+
+import math
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from csnet.planning.advice import noise_floor
+from csnet.planning.budget import ROUNDING
+from csnet.planning.planner import Planner
+from csnet.planning.policies import BUILT_IN, Listed
+from csnet.planning.powers import column_rule
+from csnet.planning.problem import Problem
+from csnet.results.plans import Plan
+from csnet.scenario.plugins import name_of, resolve
+from csnet.scenario.rules import given
+from csnet.scenario.schema import Scenario
+from csnet.scenario.sections import MAX_RATE
+from csnet.scenario.sensors import class_names, for_each, sensor_values
+from csnet.simulation.simulation import Signals
+from fusion.decoders.base import DEFAULT_TARGET
+from fusion.decoders.message_passing import round_limit
+from sensors.arrays import Floats
+from sensors.bases import Basis
+from sensors.encoder import reserved
+from sensors.errors import InputError
+from sensors.operators.ensemble import Ensemble
+from sensors.priors.mixture import GaussianMixture
+
+
+class Statistics(NamedTuple):
+    """What is known of the signals before they are measured."""
+
+    basis: Basis | None
+    prior: GaussianMixture
+    planning_prior: GaussianMixture  # the same, unless the basis is a dictionary
+    known: bool  # otherwise the prior is only where learning starts
+    energy: Floats  # the true mean square of a coefficient, against which noise is set
+    offsets: Floats
+    notes: list[str]
+
+
+def planner_of(scenario: Scenario, signals: Signals, statistics: Statistics, ensemble: Ensemble) -> Planner:
+    problem, rule = _problem(scenario, signals, statistics, ensemble), scenario.allocation.column_power
+    fixed = ensemble.subsamples or not ensemble.orthonormal
+    if fixed and rule not in ("optimal", "uniform"):
+        raise InputError(
+            "allocation.column_power: must be uniform with subsampling, and with a learned basis"
+        )
+    if rule == "optimal":
+        rule = scenario.fusion.kind.column_power
+        rule = "uniform" if fixed or (rule == "minimax" and not problem.sparse) else rule
+    try:
+        problem = problem.with_powers(
+            column_power=rule if isinstance(rule, list) else column_rule(problem, rule)
+        )
+    except InputError as error:
+        raise InputError(f"allocation.{error}") from None
+
+    policy = _policy(scenario.allocation.rates, problem, statistics.known)
+    rate = (problem.budget or 0) / problem.cost.sum() or problem.sparsity * problem.sparse
+    least = np.clip(policy.rates if isinstance(policy, Listed) else rate, problem.min_rate, problem.max_rate)
+    unknown = np.zeros(problem.count)
+    draft = Plan(
+        policy=name_of(scenario.allocation.rates),
+        names=signals.names,
+        classes=class_names(scenario),
+        n=problem.n,
+        measurements=np.rint(least * problem.n).astype(np.int64),
+        power=problem.power,
+        column_power=problem.column_power,
+        noise_variance=unknown,
+        cost=problem.cost,
+        energy=problem.prior.energy,
+        predicted_mse=unknown,
+        predicted_history=unknown,
+        target=problem.target,
+        notes=statistics.notes + _assumptions(scenario, ensemble),
+    )
+    return Planner(
+        problem,
+        policy,
+        draft,
+        "uniform" if fixed else "optimal" if rule == "optimal" else "given",
+        statistics.known,
+    )
+
+
+def _policy(rates: Any, problem: Problem, known: bool) -> Any:
+    if isinstance(rates, list):
+        spent = problem.spent(for_each(rates, problem.count, "allocation.rates"))
+        if problem.budget is not None and not math.isclose(spent, problem.budget, rel_tol=1e-6):
+            raise InputError(
+                f"allocation.rates: the listed rates cost {spent:.6g}, not the budget of {problem.budget:.6g}"
+            )
+        return Listed(rates)
+    if not callable(
+        policy := resolve(BUILT_IN.get(rates, rates) if isinstance(rates, str) else rates, "allocation.rates")
+    ):
+        raise InputError("allocation.rates: a policy should be a function of the problem")
+    if problem.budget is None and problem.target is None:
+        raise InputError(
+            "allocation.budget: real input needs a budget or a mean_rate, or a target_db or target_rmse"
+        )
+    if problem.budget is None and not known:
+        raise InputError("allocation.budget: is needed where the prior is learned from the measurements")
+    return policy
+
+
+def _problem(scenario: Scenario, signals: Signals, statistics: Statistics, ensemble: Ensemble) -> Problem:
+    allocation, prior, count = scenario.allocation, statistics.planning_prior, len(statistics.energy)
+    prior, means = prior.uncorrelated() if ensemble.shared else prior, reserved(ensemble, statistics.offsets)
+    values = sensor_values(scenario, count)
+    most = np.minimum(np.nan_to_num(values["max_rate"], nan=MAX_RATE), ensemble.most_measurements / prior.n)
+    if scenario.real:
+        most = np.where(np.isnan(values["max_rate"]), np.minimum(most, 1.0), most)
+    least = np.maximum(np.ceil(values["min_rate"] * prior.n - ROUNDING), 1 + means) / prior.n
+    most = np.floor(most * prior.n + ROUNDING) / prior.n
+    if (least > most).any():
+        k = int((least > most).argmax())
+        raise InputError(
+            f"sensors.min_rate: sensor {k + 1}'s least rate, {least[k]:g}, is above its greatest, {most[k]:g}"
+        )
+    # Noise is set against the signal that is really there, which a prior only estimates.
+    ratio = (
+        np.nan_to_num(10 ** (-values["snr_db"] / 10)) * statistics.energy / np.maximum(prior.energy, 1e-300)
+    )
+    problem = Problem(
+        prior=prior,
+        noise_variance=values["noise_variance"],
+        noise_to_signal=ratio,
+        power=np.full(count, allocation.power_budget / count) if allocation.power_budget else values["power"],
+        cost=values["cost"],
+        min_rate=least,
+        max_rate=most,
+        column_power=np.ones(len(prior.shares)),
+        budget=allocation.mean_rate * float(values["cost"].sum())
+        if allocation.mean_rate
+        else allocation.budget,
+        power_budget=allocation.power_budget,
+        target=None,
+        reliability=allocation.reliability,
+        windows=max(signals.windows, 1),
+        objective=allocation.objective,
+        finite_size=allocation.finite_size,
+        max_rounds=max(scenario.fusion.max_rounds or 0, round_limit(prior.n)),
+        reserved=means,
+        copies=np.ones(count),
+    )
+    return replace(problem, target=_target(scenario, problem))
+
+
+def _target(scenario: Scenario, problem: Problem) -> Floats | None:
+    if scenario.target_db is not None:
+        return np.full(problem.count, 10 ** (scenario.target_db / 10))
+    if scenario.target_rmse is not None:
+        return scenario.target_rmse**2 / np.maximum(problem.prior.energy, 1e-100)
+    if scenario.real:
+        return None
+    floor = noise_floor(problem, rate=1.0)
+    target = np.maximum(DEFAULT_TARGET, np.minimum(10 * floor, (1 + floor) / 2))
+    # The error of a few non-zeros scatters by more than 10 dB, and a default must be within reach.
+    classes, _, entry = problem.classes()
+    within_reach = classes.predictor.tail_nmse(np.full(classes.count, 1 + problem.sparsity))[entry]
+    return np.asarray(np.maximum(target, 1.001 * within_reach) if floor.any() else target)
+
+
+def _assumptions(scenario: Scenario, ensemble: Ensemble) -> list[str]:
+    """Where the prediction takes for granted more than the run has."""
+    lacking = {
+        "a perfect link": given(scenario, ["link.loss", "link.bits", "link.delay", "link.failures"]),
+        "the joint decoder": not scenario.fusion.kind.predicted,
+        "a fully shared support": scenario.signal.private_sparsity,
+        "signals that follow the prior": given(scenario, ["signal.amplitudes", "signal.source"]),
+        "independent Gaussian matrices": not ensemble.independent or ensemble.shared,
+        "the DCT as the basis": not ensemble.orthonormal,
+    }
+    assumed = [what for what, lacks in lacking.items() if lacks]
+    return (
+        [f"The prediction assumes {' and '.join(assumed)}, which this run does not have."] if assumed else []
+    )

@@ -1,0 +1,104 @@
+"""The two steps from a scenario to a simulation of its model: before any process starts, and after."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from csnet.fitting.problem import Statistics, planner_of
+from csnet.fitting.training import train
+from csnet.fitting.validation import validated
+from csnet.fitting.worst_case import for_the_worst_case
+from csnet.model.model import Model
+from csnet.planning.policies import equal, optimal
+from csnet.priors import own_prior
+from csnet.scenario.plugins import resolve
+from csnet.scenario.schema import Scenario
+from csnet.simulation.backend import Backend
+from csnet.simulation.network import Network
+from csnet.simulation.recorded import Recorded
+from csnet.simulation.simulation import Signals, Simulation
+from csnet.simulation.synthetic import Synthetic
+from sensors.arrays import finite_array
+from sensors.bases import Cosines
+from sensors.errors import InputError
+from sensors.operators.ensemble import Ensemble
+from sensors.priors.mixture import BernoulliGaussian
+from sensors.steps.linear import solved_directly
+
+
+def prepared(scenario: Scenario, simulated: bool = True) -> Simulation:
+    """Read the input, learn from it, and check all that can be checked. The model's plan is still a draft."""
+    signals: Signals
+    subsampled, seconds = Ensemble(scenario.sensors.matrix, ()).subsamples, scenario.signal.sample_seconds
+    with scenario.blamed():
+        if scenario.real:
+            signals = recorded = Recorded.of(scenario, simulated)
+            statistics, seconds = (
+                train(scenario, recorded, subsampled),
+                seconds or recorded.input.recording.sample_seconds,
+            )
+        else:
+            signals = Synthetic.of(scenario)
+            statistics = _stated(scenario, len(signals.names), subsampled)
+        matrix = _matrix(scenario.sensors.matrix, math.prod(signals.shape))
+        ensemble = Ensemble(matrix, signals.shape, statistics.basis, scenario.sensors.shared_matrix)
+        network, planner = (
+            Network.of(scenario, signals.names),
+            planner_of(scenario, signals, statistics, ensemble),
+        )
+        facts = scenario.seed, statistics.offsets, scenario.link.bits, seconds, scenario.fusion.resolved()
+    model = Model(planner.draft, statistics.prior, statistics.known, ensemble, *facts)
+    return Simulation(scenario, signals, network, model, planner)
+
+
+def planned(backend: Backend, simulation: Simulation) -> Simulation:
+    scenario = simulation.scenario
+    with scenario.blamed():
+        simulation = simulation.under(*backend.ask_planner(simulation.planner.plan))
+        planner = simulation.planner
+        if scenario.signal.amplitudes == "three-point":
+            return replace(simulation, model=for_the_worst_case(simulation.model))
+        model, ensemble = simulation.model, simulation.model.ensemble
+        exact = scenario.real and (ensemble.subsamples or not ensemble.orthonormal)
+        if exact and not solved_directly(int(model.counts.max()), model.plan.n):
+            raise InputError(
+                "signal.window: too long for subsampling or a dictionary; "
+                "1024 measurements a window is the most"
+            )
+        if scenario.real and planner.problem.budget is None and planner.policy in (optimal, equal):
+            return simulation.under(validated(backend, simulation, planner.policy is equal), planner)
+    return simulation
+
+
+def _stated(scenario: Scenario, count: int, subsampled: bool) -> Statistics:
+    signal, blocks = scenario.signal, scenario.signal.blocks or []
+    if signal.prior in ("fitted", "learned"):
+        raise InputError(f"signal.prior: {signal.prior!r} is for real input; here, set fusion.learn = true")
+    if signal.prior is not None:
+        prior = own_prior(signal.prior, "signal.prior", count, signal.n)
+    else:
+        sparsity, shares = [block.sparsity for block in blocks], [block.share for block in blocks]
+        try:
+            stated = BernoulliGaussian(sparsity or signal.sparsity, 1.0, signal.correlation, shares or None)
+            prior = stated.mixture(count, signal.n)
+        except InputError as error:
+            raise InputError(f"signal.{'blocks: ' if 'block' in str(error) else ''}{error}") from None
+    # Samples of the non-zeros themselves would miss most of them, so these are taken to be frequencies.
+    basis = Cosines((signal.n,)) if subsampled else None
+    return Statistics(basis, prior, prior, True, prior.energy, np.zeros((count, 0)), [])
+
+
+def _matrix(value: Any, samples: int) -> Any:
+    if isinstance(value, str) and value.lower().endswith(".npy"):
+        try:
+            value = np.load(value)
+        except (OSError, ValueError, EOFError) as error:
+            raise InputError(f"sensors.matrix: cannot read {value}: {error}") from None
+    value = resolve(value, "sensors.matrix")
+    if isinstance(value, np.ndarray):
+        value = finite_array(value, "sensors.matrix", 2)
+    if hasattr(value, "shape") and value.shape[1] != samples:
+        raise InputError(f"sensors.matrix: should have {samples} columns, not {value.shape[1]}")
+    return value

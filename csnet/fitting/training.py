@@ -1,0 +1,131 @@
+"""A basis and a prior for real input, from its training part."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from math import ceil
+
+import numpy as np
+
+from csnet.fitting.problem import Statistics
+from csnet.learning import LearnedDictionary
+from csnet.model.model import has_values
+from csnet.priors import own_prior
+from csnet.reading.recording import listed
+from csnet.scenario.schema import Scenario
+from csnet.simulation.recorded import Recorded
+from csnet.simulation.results import GENERIC
+from fusion.dictionaries.basis import DictionaryBasis, learn_basis
+from fusion.fitting import fit_prior, generic_prior
+from sensors.arrays import Floats, Mask, row_squares
+from sensors.bases import Basis, Cosines, Wavelets, named_basis
+from sensors.encoder import without_gaps
+from sensors.errors import InputError
+from sensors.priors.mixture import GaussianMixture
+
+TRAINING_VALUES = 4_000_000  # in all the overlapping windows that a prior is fitted on
+HELD_OUT = 4  # windows of each half of the training part, on which a budget is checked
+LONGEST_ATOM = 2048
+
+
+def train(scenario: Scenario, signals: Recorded, subsampled: bool) -> Statistics:
+    recording, count, picture = signals.input.recording, len(signals.names), len(signals.shape) > 1
+    choice = scenario.signal.prior or ("fitted" if signals.training else "learned")
+    basis, notes = _basis(scenario, signals, subsampled), list(recording.notes)
+
+    def name(sensors: Mask | np.bool_, note: str) -> None:
+        if sensors.any():
+            notes.append(f"{note}: {listed([signals.names[k] for k in np.flatnonzero(sensors)])}.")
+
+    if choice == "fitted" and not (picture or signals.training):
+        raise InputError("signal.prior: 'fitted' needs a training part; raise signal.train")
+    if choice != "fitted" and not basis.orthonormal:
+        raise InputError("signal.prior: must be 'fitted' with a dictionary")
+    if choice == "fitted" and not picture:
+        windows = _windows(signals, 0, signals.training, subsampled)
+        name(~windows.any(axis=(0, 2)), "Constant or missing in training, so taken to be like the others")
+        prior = _fit(windows, basis)
+        # State evolution knows nothing of atoms that overlap.
+        planned = prior if basis.orthonormal else _fit(windows, Cosines(signals.shape))
+        energy = planned.energy
+    else:
+        starts = [start for start, _ in signals.spans] or [0]
+        energy = (
+            sum(row_squares(_centred(signals, start)) for start in starts) / len(starts) / basis.edges[-1]
+        )
+        if choice == "learned":
+            prior = generic_prior(basis.edges, count, len(signals.shape), ((recording.peak or 4) / 4) ** 2)
+            notes.append(GENERIC)
+        elif choice == "fitted":
+            prior = _fit(_centred(signals, 0).reshape(1, count, *signals.shape), basis)
+            notes.append("The prior was fitted on the picture itself, which flatters the result.")
+        else:
+            prior = own_prior(choice, "signal.prior", count, int(basis.edges[-1]))
+        planned = prior
+    if signals.windows:
+        name(~has_values(signals.values[:, signals.training :]), "Not scored, for lack of values")
+    if gaps := int(np.isnan(signals.values).sum()):
+        notes.append(
+            f"{gaps:,} values are missing. They were interpolated for sensing and left out of the score."
+        )
+    offsets = np.zeros((count, 1))
+    if signals.training:
+        offsets[:, 0] = [np.median(without_gaps(row[None, : signals.training])) for row in signals.values]
+    return Statistics(basis, prior, planned, choice != "learned", energy, offsets, notes)
+
+
+def folds(signals: Recorded, basis: Basis, subsampled: bool) -> Iterator[tuple[Recorded, GaussianMixture]]:
+    """Each half of the training part as signals to decode, with a prior fitted on the other half."""
+    middle, length = signals.training // 2, signals.shape[0]
+    halves = (0, middle), (middle, signals.training)
+    for seen, (start, stop) in (halves, halves[::-1]) if middle >= length else ():
+        firsts = np.linspace(start, stop - length, min(ceil((stop - start) / length), HELD_OUT)).astype(int)
+        fold = replace(signals, spans=[(first, first) for first in firsts.tolist()])
+        yield fold, _fit(_windows(signals, *seen, subsampled), basis)
+
+
+def _basis(scenario: Scenario, signals: Recorded, subsampled: bool) -> Basis:
+    shape = signals.shape
+    halves_well = len(shape) > 1 and all(side % 16 == 0 for side in shape)
+    name = scenario.signal.basis or ("db4" if halves_well and not subsampled else "dct")
+    if name != "learned" and not name.lower().endswith(".npz"):
+        if isinstance(basis := named_basis(name.lower(), shape), Wavelets) and subsampled:
+            raise InputError(
+                "sensors.matrix: subsampling misses the wavelets between its samples; use basis 'dct'"
+            )
+        return basis
+    if not signals.training or shape[0] > LONGEST_ATOM:
+        raise InputError(
+            "signal.basis: a dictionary needs a recording with a training part, and windows of "
+            f"{LONGEST_ATOM} at most"
+        )
+    windows = _windows(signals, 0, signals.training, subsampled).reshape(-1, *shape)
+    if not len(windows := windows[windows.any(axis=1)]):
+        raise InputError("signal.basis: the training part is constant, so there is nothing to learn from")
+    if name == "learned":
+        return DictionaryBasis(learn_basis(windows, scenario.signal.atoms, scenario.seed), windows)
+    return DictionaryBasis(LearnedDictionary.load(name).dictionary, windows)
+
+
+def _windows(signals: Recorded, start: int, stop: int, subsampled: bool) -> Floats:
+    """(windows, sensors, samples), overlapping, and centred as the sensors will centre theirs."""
+    (length,), count = signals.shape, len(signals.names)
+    most = min((stop - start - length) * 16 // length + 1, max(TRAINING_VALUES // (length * count), 8))
+    firsts = np.linspace(start, stop - length, most).astype(int)
+    windows = np.array([without_gaps(signals.samples(first)) for first in firsts])
+    seen = windows[..., length // 32 :: max(length // 16, 1)] if subsampled else windows
+    return np.where(
+        np.ptp(windows, axis=-1, keepdims=True) > 0, windows - seen.mean(axis=-1, keepdims=True), 0.0
+    )
+
+
+def _centred(signals: Recorded, start: int) -> Floats:
+    rows = without_gaps(signals.samples(start)).reshape(len(signals.names), -1)
+    return np.asarray(rows - rows.mean(axis=1, keepdims=True))
+
+
+def _fit(windows: Floats, basis: Basis) -> GaussianMixture:
+    coefficients = basis.analyse(windows.reshape(-1, *windows.shape[2:])).reshape(*windows.shape[:2], -1)
+    if basis.orthonormal:
+        return fit_prior(coefficients, basis.edges)
+    # On atoms that overlap, the rounds diverge under a mixture or correlation. This takes one exact step.
+    return fit_prior(coefficients, basis.edges, components=1).uncorrelated()

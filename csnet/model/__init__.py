@@ -1,0 +1,1 @@
+"""The model: all that nodes and fusion agree on beforehand, and its two uses."""

@@ -1,0 +1,55 @@
+"""A model's parts as named arrays, and back. docs/packets.md lists them."""
+
+import json
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+
+from csnet.results.plans import Plan
+from csnet.scenario.files import keys_of, storable
+from csnet.scenario.schema import Scenario
+from fusion.dictionaries.basis import DictionaryBasis
+from sensors.bases import named_basis
+from sensors.errors import InputError
+from sensors.operators.ensemble import Ensemble
+from sensors.priors.mixture import GaussianMixture
+
+FORMAT = 1
+FACTS = "known", "seed", "bits", "sample_seconds", "identity"
+
+
+def arrays_of(model: Any) -> dict[str, Any]:
+    ensemble, basis = model.ensemble, model.ensemble.basis
+    if not isinstance(ensemble.kind, str | np.ndarray):
+        raise InputError(
+            "sensors.matrix: a model can be saved with a named matrix or an array, not with code"
+        )
+    parts = {name: getattr(model, name) for name in (*FACTS, "offsets")} | {
+        "shape": ensemble.shape,
+        "matrix": ensemble.kind,
+        "shared_matrix": ensemble.shared,
+        "basis": basis and basis.name,
+        "atoms": getattr(basis, "atoms", None),
+        "fusion": storable(keys_of(model.fusion, defaults=False)),
+    }
+    for title, whole in (("plan", model.plan), ("prior", model.prior)):
+        parts |= {f"{title}.{part.name}": getattr(whole, part.name) for part in fields(whole)}
+    arrays = {name: parts.pop(name) for name in list(parts) if isinstance(parts[name], np.ndarray)}
+    return arrays | {"format": FORMAT, "facts": json.dumps(parts)}
+
+
+def parts_of(stored: Any) -> dict[str, Any]:
+    parts = json.loads(stored["facts"].item()) | dict(stored)
+    plan, prior = (
+        {part.name: parts[f"{title}.{part.name}"] for part in fields(kind)}
+        for title, kind in (("plan", Plan), ("prior", GaussianMixture))
+    )
+    shape, name = tuple(parts["shape"]), parts["basis"]
+    basis = DictionaryBasis(parts["atoms"]) if "atoms" in stored else name and named_basis(name, shape)
+    return {name: parts[name] for name in (*FACTS, "offsets")} | {
+        "plan": Plan(**plan),
+        "prior": GaussianMixture(**prior).mixture(len(plan["names"]), int(prior["edges"][-1])),
+        "ensemble": Ensemble(parts["matrix"], shape, basis, parts["shared_matrix"]),
+        "fusion": Scenario(fusion=parts["fusion"]).fusion,
+    }

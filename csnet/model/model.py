@@ -1,0 +1,213 @@
+"""The model."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from csnet.model.decoded import Decoded, gaps, sorted_out
+from csnet.model.files import FORMAT, arrays_of, parts_of
+from csnet.model.memory import available_memory, check_memory, working_bytes
+from csnet.reading.inputs import read_named
+from csnet.reading.recording import MAX_VALUES, listed
+from csnet.results.plans import Plan
+from csnet.scenario.sections import Fusion
+from fusion.centre import Rounds
+from fusion.decoders.base import Decoder, Received
+from fusion.decoders.message_passing import Joint, MessagePassing
+from fusion.reconstruction import Reconstruction
+from sensors.archives import read_archive, write_archive
+from sensors.arrays import Floats, Ints, Mask, whole
+from sensors.encoder import Encoder, reserved
+from sensors.errors import InputError
+from sensors.operators.base import Operator
+from sensors.operators.ensemble import Ensemble
+from sensors.packets import FIELDS, FULL_BITS, Packet
+from sensors.priors.mixture import GaussianMixture
+from sensors.streams import Streams
+
+__all__ = ["Model", "Packet"]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """All that nodes and fusion agree on beforehand. `csnet.fit` makes one, and nothing changes it.
+
+    Attributes:
+        plan: each sensor's name, measurements and power, with the predicted error.
+        prior: on a window's coefficients.
+        known: whether that describes the signals; otherwise each window learns its own from there.
+        ensemble: the recipe of the matrices, with the basis and the shape of a window.
+        seed: of the matrices.
+        offsets: (sensors, 1), each one's usual level; (sensors, 0) for synthetic signals, which send no mean.
+        bits: of each value sent, if the scenario limits them.
+        sample_seconds: the time between samples, if it is known.
+        fusion: the decoder and its settings.
+        identity: ties packets to this model.
+    """
+
+    plan: Plan
+    prior: GaussianMixture
+    known: bool
+    ensemble: Ensemble
+    seed: int
+    offsets: Floats
+    bits: int | None
+    sample_seconds: float | None
+    fusion: Fusion
+    identity: int = 0
+
+    def encode(self, values: Any, start: int = 0) -> list[Packet]:
+        """The packets that the sensors would send of these samples: one for each sensor and window.
+
+        Args:
+            values: an array (sensors, samples), a DataFrame or a file. Named sensors are matched by name.
+                Gaps are bridged by straight lines, and a window with no value is not sent.
+            start: the place of the first sample in the stream, where a stream is encoded piece by piece.
+        """
+        samples, (length, *_) = read_named(values, self.names, self.ensemble.shape), self.ensemble.shape
+        start = whole(start, "start", 0, 2 ** FIELDS[2] - samples.shape[1])
+        check_memory([2 * self.ensemble.bytes_needed(self.counts, self.plan.n)], [available_memory()])
+        packets = []
+        for first, _ in spans(0, samples.shape[1], length):
+            window, streams = samples[:, first : first + length], self._streams(start + first)
+            means, coefficients = self.encoder.analyse(window, streams)
+            measured = self.encoder.matrices(streams, np.float64).forward(coefficients)
+            payloads = self.encoder.payloads(means, measured, start + first)
+            packets += [Packet(self.names[k], payloads[k]) for k in np.flatnonzero(has_values(window))]
+        return packets
+
+    def decode(self, packets: Iterable[Packet], start: int = 0) -> Decoded:
+        """The signals, from sample `start` to the end of the last window that has a packet.
+
+        Packets may come in any order, with repeats and gaps. Those that are truncated, or from another model,
+        are named in the notes and left out.
+        """
+        start, (length, *rest) = whole(start, "start", 0), self.ensemble.shape
+        windows, notes = sorted_out(packets, self.names, self.encoder, start)
+        shape = len(self.names), max(windows, default=start - length) + length - start, *rest
+        if np.prod(shape, dtype=float) > MAX_VALUES:
+            raise InputError(
+                f"the packets lie between samples {min(windows):,} and {max(windows) + length:,}, which from "
+                f"{start:,} is over the limit of {MAX_VALUES:,} values; give a later start, or fewer packets"
+            )
+        check_memory(
+            [working_bytes(self.decoder, self.rounds, self.encoder, self.prior)], [available_memory()]
+        )
+        kept, unsettled = np.full((2, *shape), np.nan), []
+        for position, payloads in windows.items():
+            samples, found = self.receive(list(map(payloads.get, range(shape[0]))), self._streams(position))
+            new, span = np.stack([samples, self._deviations(found, samples)]), kept[:, :, position - start :]
+            for k in payloads:  # the last window overlaps the one before, which stands
+                np.copyto(span[:, k, :length], new[:, k], where=np.isnan(span[0, k, :length]))
+            if found.status != "converged":
+                unsettled.append(f"the window at sample {position:,} ({found.status})")
+        notes += gaps(self.names, kept[0], start)
+        notes += [f"Did not converge: {listed(unsettled)}."] if unsettled else []
+        return Decoded(self.names, kept[0], kept[1], start, self.sample_seconds, notes)
+
+    def receive(
+        self,
+        payloads: Sequence[bytes | None],
+        streams: Streams,
+        operator: Operator | None = None,
+        support: Mask | None = None,
+        watch: Callable[[Floats], object] | None = None,
+    ) -> tuple[Floats, Reconstruction]:
+        """One window's samples and coefficients, from each sensor's payload or None.
+
+        A simulator may hand over the `operator`, to spare drawing it again.
+        """
+        encoder = self.encoder.silenced(np.array([payload is not None for payload in payloads]))
+        means, values, added = encoder.unpack(payloads)
+        noise = self.plan.noise_variance + added
+        data = encoder.measurements(operator or encoder.matrices(streams), values, noise)
+        found = self.decoder.decode(
+            Received(data, self.prior, self.known, self._target, None, support, watch)
+        )
+        return encoder.synthesise(means, found.signals), found
+
+    def save(self, path: str | Path, overwrite: bool = False) -> None:
+        """Write a NumPy .npz file under exactly this name, for `csnet.load`."""
+        write_archive(path, overwrite, **arrays_of(self))
+
+    @classmethod
+    def load(cls, path: str | Path) -> "Model":
+        """The model that was saved to this file."""
+        with read_archive(path, "a model", FORMAT) as stored:
+            return cls(**parts_of(stored))
+
+    def sealed(self) -> "Model":
+        """With an identity that follows from its contents."""
+        plan, ensemble = self.plan, self.ensemble
+        digest = sha256(repr([self.names, self.seed, self.bits, ensemble.name, ensemble.shared]).encode())
+        own = ensemble.kind if isinstance(ensemble.kind, np.ndarray) else 0
+        for part in (
+            plan.measurements,
+            plan.power,
+            plan.column_power,
+            self.offsets,
+            self.prior.variances,
+            own,
+        ):
+            digest.update(np.ascontiguousarray(part).data)
+        return replace(self, identity=int.from_bytes(digest.digest()[:8]))
+
+    @property
+    def names(self) -> list[str]:
+        """Of the sensors."""
+        return self.plan.names
+
+    @property
+    def counts(self) -> Ints:
+        """The rows of each sensor's matrix. Unless it subsamples, one more measurement is of its mean."""
+        return self.plan.measurements - reserved(self.ensemble, self.offsets)
+
+    @cached_property
+    def encoder(self) -> Encoder:
+        plan, edges = self.plan, self.prior.edges
+        shared = self.ensemble, edges, np.resize(plan.column_power, len(edges) - 1), self.bits or FULL_BITS
+        return Encoder(
+            *shared, self.identity, np.arange(len(plan.names)), self.counts, plan.power, self.offsets
+        )
+
+    @cached_property
+    def decoder(self) -> Decoder:
+        return self.fusion.made()
+
+    @cached_property
+    def rounds(self) -> Rounds:
+        """The decoder's over a link or, if it has none, those in which it would learn what it needs."""
+        decoder = self.decoder if isinstance(self.decoder, MessagePassing) else Joint()
+        return decoder.rounds(self.prior, self.known, self.counts, self.ensemble, self._target, self.bits)
+
+    def __repr__(self) -> str:
+        window = " x ".join(map(str, self.ensemble.shape))
+        return (
+            f"A model of {len(self.names):,} sensors ({listed(self.names)}). A window of {window} samples "
+            f"takes {self.plan.measurements.sum():,} measurements, and {self.encoder.sizes.sum():,} bytes."
+        )
+
+    @property
+    def _target(self) -> float:
+        return 0.0 if self.plan.target is None else float(self.plan.target[self.plan.lead])
+
+    def _streams(self, position: int) -> Streams:
+        return Streams(self.seed, 0, -(-position // self.ensemble.shape[0]))
+
+    def _deviations(self, found: Reconstruction, samples: Floats) -> Floats:
+        mse = found.expected_mse if found.expected_mse is not None and self.ensemble.orthonormal else np.nan
+        return np.asarray(np.full(samples.T.shape, np.sqrt(mse)).T)
+
+
+def spans(start: int, stop: int, length: int) -> list[tuple[int, int]]:
+    """Each window's first sample, and its first new one: the last overlaps, to take in the tail."""
+    return [(min(new, stop - length), new) for new in range(start, stop, length)]
+
+
+def has_values(samples: Floats) -> Mask:
+    return np.asarray(~np.isnan(samples).reshape(len(samples), -1).all(axis=1))

@@ -1,0 +1,184 @@
+"""What there is to say about a plan, a result or an experiment, whatever shows it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from csnet.results.plans import Plan, decibels
+from csnet.results.runs import Result
+from sensors.arrays import Floats
+
+MOST_ROWS = 50  # more sensors than this are summarised
+ENDINGS = {
+    "converged": "The iteration converged",
+    "max-rounds": "The iteration ran out of rounds",
+    "diverged": "The iteration diverged",
+    "degraded": "The run is degraded",
+}
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    columns: list[str]
+    rows: list[list[str]]
+    brief: bool = True  # whether the terminal shows it, besides the report
+
+
+@dataclass(frozen=True)
+class Description:
+    title: str
+    answer: list[str]
+    tables: list[Table]
+    notes: list[str]
+
+
+def describe(subject: Any) -> Description:
+    if isinstance(subject, Plan):
+        return Description(
+            "Plan", _plan_answer(subject), _by_sensor("Plan", subject, _plan_columns(subject)), subject.notes
+        )
+    if isinstance(subject, Result):
+        return _result(subject)
+    from csnet.output.experiment_report import describe_experiment
+
+    return describe_experiment(subject)
+
+
+def number(value: float) -> str:
+    if np.isnan(value):
+        return "-"
+    return (
+        f"{value:,.0f}"
+        if 1000 <= abs(value) < 1e9
+        else f"{value:.4g}"
+        if abs(value) >= 1e-3
+        else f"{value:.3g}"
+    )
+
+
+def level(value: float) -> str:
+    """In decibels, without the unit."""
+    return "exact" if value <= -300 else f"{value:.1f}"
+
+
+def size(count: float) -> str:
+    step = min(int(np.log10(max(count, 1)) // 3), 4)
+    return f"{count / 1000**step:.4g} {['B', 'kB', 'MB', 'GB', 'TB'][step]}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def _plan_answer(plan: Plan) -> list[str]:
+    predicted = (
+        "exact recovery" if plan.predicted_nmse_db <= -300 else f"an NMSE of {plan.predicted_nmse_db:.1f} dB"
+    )
+    lines = [
+        f"The {plan.policy} plan takes {counted(int(plan.measurements.sum()), 'measurement')} from "
+        f"{counted(len(plan.names), 'sensor')} of length {plan.n:,} (budget {plan.budget:.4g}), and "
+        f"predicts {predicted}."
+    ]
+    if plan.target is not None:
+        levels = dict.fromkeys(
+            level(decibels(float(value))) for value in (plan.target.min(), plan.target.max())
+        )
+        lines[0] += f" Each sensor's target is {' to '.join(levels)} dB."
+    if 1 < len(plan.column_power) <= 6:
+        lines.append(f"Column power by block: {', '.join(f'{power:.3g}' for power in plan.column_power)}.")
+    return lines
+
+
+def _plan_columns(plan: Plan) -> dict[str, Floats]:
+    columns = {"rate": plan.rates, "measurements": plan.measurements * 1.0, "power": plan.power}
+    return columns | {"noise": plan.noise_variance, "predicted MSE": plan.predicted_mse}
+
+
+def _result(result: Result) -> Description:
+    plan, trials = result.plan, result.trials
+    measured = f"Measured NMSE: {level(result.nmse_db)} dB over {counted(trials, 'trial')}".replace(
+        "exact dB", "zero"
+    )
+    if trials > 2:
+        measured += f" (median {level(decibels(float(np.median(result.trial_nmse))))})"
+    answer = [measured + ("." if result.psnr_db is None else f"; PSNR {result.psnr_db:.1f} dB.")]
+    if result.successes is not None:
+        answer.append(
+            f"Every sensor reached its target in {result.successes.sum()} of {counted(trials, 'trial')}."
+        )
+        reached = result.on_target
+        if reached is not None and 0 < reached.mean() < 1:
+            answer[-1] += f" On average {reached.sum(axis=1).mean():.4g} of {len(plan.names):,} sensors did."
+    if result.spline_nmse_db is not None and result.totals.energy.any():
+        lead = result.spline_nmse_db - result.nmse_db
+        verdict = (
+            f"{lead:.1f} dB worse." if lead >= 0 else f"{-lead:.1f} dB BETTER: plain subsampling wins here."
+        )
+        answer.append(
+            f"Regular subsampling with a spline, at the same budget, gives {level(result.spline_nmse_db)} "
+            f"dB, which is {verdict}"
+        )
+    answer += _plan_answer(plan)
+    where = (
+        f" in {result.statuses.count(result.status)} of {trials} trials"
+        if len(set(result.statuses)) > 1
+        else ""
+    )
+    answer.append(
+        f"{ENDINGS[result.status]}{where}: {result.rounds:.0f} rounds a window, {size(result.bytes)} a "
+        "trial, "
+        f"{result.seconds:.3g} s in all."
+    )
+    errors = {"MSE": result.mse} | ({} if result.spline_nmse_db is None else {"RMSE": result.rmse})
+    traffic = {
+        key.replace("_", " "): result.each(key)
+        for key in ("messages", "bytes_sent", "bytes_received", "sensing_joules", "radio_joules")
+    }
+    days = (
+        ""
+        if result.lifetime_days is None
+        else f"; the first battery lasts {number(result.lifetime_days)} days"
+    )
+    tables = _by_sensor("Prediction and measurement", plan, _plan_columns(plan) | errors)
+    tables += _by_sensor(f"Traffic and energy in a trial{days}", plan, traffic, brief=False)
+    if found := result.separation:
+        scores = {key.upper(): found[key] for key in (("psnr",) if result.peak else ("sdr", "sir", "sar"))}
+        tables.append(
+            _table(
+                f"Separated sources, in dB; mixing error {found['mixing_error']:.2g}",
+                "source",
+                dict(zip(found["names"], map(_entry, range(len(found["names"]))), strict=True)),
+                scores,
+                True,
+            )
+        )
+    return Description(f"Run of {result.scenario.name}", answer, tables, plan.notes + result.notes)
+
+
+def _by_sensor(title: str, plan: Plan, columns: Mapping[str, Floats], brief: bool = True) -> list[Table]:
+    count = len(plan.names)
+    if count <= MOST_ROWS:
+        tables = [
+            _table(title, "sensor", {name: _entry(k) for k, name in enumerate(plan.names)}, columns, brief)
+        ]
+    else:
+        spread = {"least": np.nanmin, "median": np.nanmedian, "mean": np.nanmean, "greatest": np.nanmax}
+        tables = [_table(title, f"of {count:,} sensors", spread, columns, brief)]
+    if plan.classes:
+        means = {f"{name} ({len(members):,})": _entry(members) for name, members in plan.members.items()}
+        tables.append(_table("Means by class", "class", means, columns, brief))
+    return tables
+
+
+def _entry(index: Any) -> Callable[[Floats], Any]:
+    return lambda values: np.mean(values[index])
+
+
+def _table(
+    title: str, heading: str, rows: Mapping[str, Any], columns: Mapping[str, Floats], brief: bool
+) -> Table:
+    cells = [[name, *(number(pick(values)) for values in columns.values())] for name, pick in rows.items()]
+    return Table(title, [heading, *columns], cells, brief)

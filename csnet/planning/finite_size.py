@@ -1,0 +1,111 @@
+"""What signals of finite length do to state evolution's predictions.
+
+A trial lies in the tail in three ways: its support is larger than the mean, its support is harder to find,
+and its error strays from the mean. State evolution is run at a tail quantile, a number of `deviations` out.
+"""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy.special import fdtri, ndtr, ndtri
+
+from csnet.theory.evolution import EXACT, UNLIMITED, Doubt, Evolution, evolve
+from sensors.arrays import Floats
+
+if TYPE_CHECKING:
+    from csnet.planning.problem import Problem
+
+HARDNESS = 0.8  # growth of the doubt for each deviation, times sqrt(positions in doubt); from simulations
+USABLE_ROUNDS = 0.7  # of the limit: damping and chance use up the rest
+FALLEN = 10.0  # a tail trial's error over a typical one's, beyond which it is past the phase transition
+
+
+class FiniteSize:
+    def __init__(self, problem: "Problem") -> None:
+        self.problem, prior = problem, problem.prior
+        self.support = problem.sparsity * problem.n
+        # Strong blocks are found first and alone, so their own, larger relative scatter counts.
+        members, weights = np.diff(prior.edges) * prior.sparsity, np.array([problem.column_power])
+        weights = np.vstack([weights, np.ones(len(members))])
+        relative = np.sqrt(weights**2 @ (members * (1 - prior.sparsity))) / np.maximum(
+            weights @ members, 1e-300
+        )
+        self.scatter = float(self.support * relative.max())
+        self.finite = problem.finite_size and problem.sparse and self.support > 0
+        # The lead can miss the support and the others can be too few for it: each gets half of the risk.
+        self.deviations = (
+            float(ndtri((1 + problem.reliability ** (1 / problem.windows)) / 2)) if self.finite else 0.0
+        )
+        self.rounds = int(USABLE_ROUNDS * problem.max_rounds) + 1 if self.finite else UNLIMITED
+        self.power = np.outer(problem.power, problem.column_power)
+
+    def largest_support(self, deviations: float) -> float:
+        """As a share of the positions. The last term is the binomial's skew."""
+        size = self.support + deviations * self.scatter + deviations**2 / 6
+        return min(size / self.problem.n, 1.0)
+
+    def enough_for_support(self) -> float:
+        """The least rate with which a sensor that is told the support converges in time."""
+        if not self.finite:
+            return self.problem.sparsity
+        return float(self.largest_support(self.deviations) * 1e4 ** (1 / self.rounds) + 1 / self.problem.n)
+
+    def evolve(
+        self, rates: Floats, deviations: float = 0.0, *, support_known: bool = False, exact: bool = False
+    ) -> Evolution:
+        """To the end if `exact`, else to the accuracy that a search needs and within the rounds allowed."""
+        problem, prior = self.problem, self.problem.prior
+        if deviations:
+            growth = self.largest_support(deviations) / problem.sparsity
+            most = 1 / np.maximum(prior.sparsity, 1e-300)[:, None]
+            prior = replace(prior, weights=prior.weights * np.minimum(growth, most))
+        mmse = prior.mmse(problem.copies, support_known, rough=not exact)
+        doubt = Doubt(0.0) if support_known else Doubt(1.0, HARDNESS * deviations)
+        projections = np.maximum(rates - problem.reserved / problem.n, 0.5 / problem.n)
+        tolerance = (1e-8 if exact else 1e-5) if problem.sparse else 3e-3
+        arguments = projections, self.power, problem.noise_at(projections), problem.copies
+        return evolve(mmse, prior, *arguments, UNLIMITED if exact else self.rounds, tolerance, doubt=doubt)
+
+    def tail_nmse(self, rates: Floats, support_known: bool = False) -> Floats:
+        """The NMSE that every sensor stays below, with the reliability asked."""
+        problem = self.problem
+        nmse = self.evolve(rates, self.deviations, support_known=support_known).mse
+        nmse = nmse / np.maximum(problem.prior.energy, 1e-300)
+        if not self.finite:
+            return nmse
+        # Given the support, error over energy is about an F ratio, which few spare measurements widen.
+        largest = self.largest_support(self.deviations)
+        spare = (rates - largest) * problem.n
+        noisy = (problem.noise_at(rates) > 0) & (spare > 0)
+        size = max(self.support, 1.0)
+        freedom = 1 / (1 / size + np.where(noisy, 1 / np.maximum(spare, 1), 0.0))
+        distinct, which = np.unique(np.maximum(freedom, 1.0), return_inverse=True)
+        scatter = fdtri(size, distinct, 1 - (1 - problem.reliability) / problem.copies.sum())[which]
+        strayed: Floats = nmse * scatter * problem.sparsity / largest
+        return np.minimum(strayed, 1.0)
+
+    def reaches_target(self, rates: Floats) -> bool:
+        return bool((self.problem.excess(self.tail_nmse(rates)) <= 1).all())
+
+    def score(self, rates: Floats, deviations: float) -> float:
+        """What the planner makes least: the error, and among exact recoveries the rounds that they take."""
+        evolution = self.evolve(rates, deviations)
+        return self.problem.summed(evolution.mse) + 1e-30 * len(evolution.history)
+
+    def expected(self, rates: Floats) -> tuple[Floats, Floats, float]:
+        """Each sensor's MSE, the typical trial's history, and the risk of failing if it is too high."""
+        problem, typical = self.problem, self.evolve(rates, exact=True)
+        edge = FALLEN * problem.summed(typical.mse) + EXACT * problem.summed(problem.prior.energy)
+        # Whole measurements and the search's tolerance blur the margin a little.
+        passed, fallen = 0.0, 0.97 * self.deviations
+        if not self.finite or problem.summed(worst := self.evolve(rates, fallen, exact=True).mse) <= edge:
+            return typical.mse, typical.history, 0.0
+        for _ in range(6):
+            middle = (passed + fallen) / 2
+            if problem.summed(self.evolve(rates, middle, exact=True).mse) <= edge:
+                passed = middle
+            else:
+                fallen = middle
+        risk = float(ndtr(-passed))
+        return typical.mse + risk * (worst - typical.mse), typical.history, risk

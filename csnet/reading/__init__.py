@@ -1,0 +1,1 @@
+"""Users' files: recordings, pictures, positions and matrices."""

@@ -1,0 +1,1 @@
+"""What planning, runs and experiments give, as plain typed data."""

@@ -1,0 +1,75 @@
+"""A plan: whole measurement counts and powers, with what state evolution predicts for them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sensors.arrays import Floats, Ints
+
+
+def decibels(ratio: float) -> float:
+    """Zero reads -300 dB."""
+    return float(10 * np.log10(max(ratio, 1e-30)))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Plan:
+    """An allocation, and its predicted error. Arrays have one entry a sensor, unless noted.
+
+    Attributes:
+        policy: the name of the one that made it.
+        classes: each sensor's; empty if the scenario has none.
+        n: the coefficients of a window.
+        measurements: in a window.
+        power: the mean squared norm of a column.
+        column_power: one entry a block, relative to that.
+        cost: of a measurement.
+        energy: the prior's mean square of an entry.
+        predicted_history: the mean MSE after each round.
+        target: the NMSE to reach, if there is one.
+        notes: where the plan is short, and what its prediction assumes.
+    """
+
+    policy: str
+    names: list[str]
+    classes: list[str]
+    n: int
+    measurements: Ints
+    power: Floats
+    column_power: Floats
+    noise_variance: Floats
+    cost: Floats
+    energy: Floats
+    predicted_mse: Floats
+    predicted_history: Floats
+    target: Floats | None
+    notes: list[str]
+
+    @property
+    def rates(self) -> Floats:
+        return self.measurements / self.n
+
+    @property
+    def budget(self) -> float:
+        """What the plan spends: the sum of cost x rate."""
+        return float(self.measurements @ self.cost / self.n)
+
+    @property
+    def equal_count(self) -> int:
+        """The measurements that each sensor would get, were the same budget shared equally."""
+        return int(self.measurements @ self.cost / self.cost.sum() + 1e-6)
+
+    @property
+    def members(self) -> dict[str, Ints]:
+        """The sensors of each class."""
+        classes = np.array(self.classes)
+        return {name: np.flatnonzero(classes == name) for name in dict.fromkeys(self.classes)}
+
+    @property
+    def lead(self) -> int:
+        """The sensor with most measurements."""
+        return int(self.measurements.argmax())
+
+    @property
+    def predicted_nmse_db(self) -> float:
+        return decibels(self.predicted_mse.sum() / max(self.energy.sum(), 1e-300))

@@ -1,0 +1,152 @@
+"""The result of a run."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from csnet.reading.recording import Recording
+from csnet.results.plans import Plan, decibels
+from csnet.results.totals import Totals, ratio
+from csnet.scenario.schema import Scenario
+from fusion.reconstruction import Status, worst
+from sensors.arrays import Floats, Ints, Mask
+from sensors.priors.mixture import GaussianMixture
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    """What a scenario's trials measured.
+
+    Attributes:
+        prior: as given or fitted, or as learned in the first window.
+        totals: each (trials, sensors), summed over a trial's windows.
+        statuses: of each trial.
+        trial_rounds: (trials,), each one's mean over its windows.
+        seconds: of the trials alone, without start-up.
+        history: the NMSE after each round of the first window.
+        signals: of the first trial, one row a sensor; of a large network, the first two sensors only.
+        estimates: shaped like `signals`. A recording's training part is as it was recorded.
+        training: the samples in that part.
+        batteries: (sensors,), in joules.
+        positions: (sensors + 1, 2), in metres; the last is the fusion centre's.
+        parents: the sensor that each one sends to, or -1 for the fusion centre.
+        peak: of a picture, the value of white.
+        separation: for mixtures, the `sources` and `mixing` found, and their scores.
+    """
+
+    scenario: Scenario
+    plan: Plan
+    prior: GaussianMixture
+    totals: Totals
+    statuses: list[Status]
+    trial_rounds: Floats
+    seconds: float
+    history: Floats
+    signals: Floats
+    estimates: Floats
+    training: int
+    windows: int
+    window_seconds: float
+    batteries: Floats
+    positions: Floats | None
+    parents: Ints
+    peak: float | None
+    separation: dict[str, Any] | None
+    notes: list[str]
+    recording: Recording | None = field(default=None, compare=False)  # is not stored
+
+    @property
+    def trials(self) -> int:
+        return len(self.statuses)
+
+    @property
+    def status(self) -> Status:
+        """How the iteration ended in the worst trial. It does not say that the answer is good."""
+        return worst(self.statuses) if self.trials == (self.scenario.trials or 1) else "degraded"
+
+    @property
+    def mean(self) -> Totals:
+        """A trial's mean for each sensor."""
+        return Totals(**{name: self.each(name) for name in self.totals})
+
+    @property
+    def mse(self) -> Floats:
+        """For each sensor, over all trials; NaN for one that has no value to score."""
+        mean = self.mean
+        return np.asarray(mean.error / np.where(mean.samples > 0, mean.samples, np.nan))
+
+    @property
+    def rmse(self) -> Floats:
+        """For each sensor, in the input's units."""
+        return np.sqrt(self.mse)
+
+    @property
+    def trial_nmse(self) -> Floats:
+        """For each trial, over all sensors."""
+        return ratio(self.totals.error.sum(axis=1), self.totals.energy.sum(axis=1))
+
+    @property
+    def nmse_db(self) -> float:
+        """The error of all trials over their energy."""
+        return self.totals.nmse_db
+
+    @property
+    def spline_nmse_db(self) -> float | None:
+        """For real input: of regular subsampling and a cubic spline, at the same budget."""
+        return self.totals.spline_nmse_db
+
+    @property
+    def psnr_db(self) -> float | None:
+        """For pictures."""
+        return None if self.peak is None else -decibels(float(self.mse.mean()) / self.peak**2)
+
+    @property
+    def on_target(self) -> Mask | None:
+        """(trials, sensors): which reached their target, if there is one."""
+        return self.totals.on_target(self.plan.target, self.scenario.target_rmse)
+
+    @property
+    def successes(self) -> Mask | None:
+        """For each trial, whether every sensor reached its target."""
+        return None if self.on_target is None else np.asarray(self.on_target.all(axis=1))
+
+    @property
+    def success_rate(self) -> float | None:
+        return None if self.successes is None else float(self.successes.mean())
+
+    @property
+    def rounds(self) -> float:
+        """A window's mean."""
+        return float(self.trial_rounds.mean())
+
+    @property
+    def sensor_updates(self) -> float:
+        """A trial's mean."""
+        return float(self.mean.updates.sum())
+
+    @property
+    def bytes(self) -> float:
+        """Sent and received by all sensors: a trial's mean."""
+        return float(self.mean.bytes.sum())
+
+    @property
+    def joules(self) -> Floats:
+        """What each sensor uses in a trial."""
+        return self.mean.joules
+
+    @property
+    def lifetime_days(self) -> float | None:
+        """Until the first battery is empty, at this pace; None if nothing is used."""
+        return self.mean.lifetime_days(self.batteries, self.windows * self.window_seconds)
+
+    @property
+    def reconstruction(self) -> Any:
+        """The first trial's estimates in the input's own form, such as a DataFrame."""
+        return (
+            self.recording.like(self.estimates) if self.recording and not self.separation else self.estimates
+        )
+
+    def each(self, total: str) -> Floats:
+        """A trial's mean for each sensor, of one of the `totals`."""
+        return np.asarray(self.totals[total].mean(axis=0))

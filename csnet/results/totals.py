@@ -1,0 +1,103 @@
+"""What each sensor's windows add up to, and the scores that follow from it."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from csnet.results.plans import decibels
+from sensors.arrays import Floats, Ints, Mask
+from sensors.links.protocol import Traffic
+
+DAY = 86_400  # seconds
+
+
+@dataclass(frozen=True, eq=False)
+class Totals(Mapping[str, Floats]):
+    """Sums over windows, with the sensors along the last axis. Each can also be looked up by its name."""
+
+    error: Floats  # squared
+    energy: Floats  # of the signal; for real input, about each window's mean
+    samples: Floats  # that were scored
+    measurements: Floats
+    updates: Floats
+    messages: Floats
+    bytes_sent: Floats
+    bytes_received: Floats
+    sensing_joules: Floats
+    radio_joules: Floats
+    failed: Floats  # windows in which the sensor was dead, cut off or never heard
+    diverged: Floats
+    spline_error: Floats | None = None  # for real input
+
+    @classmethod
+    def of(
+        cls,
+        scores: Iterable[Floats],
+        measurements: Ints,
+        updates: Floats,
+        traffic: Traffic,
+        sensing_joules: Floats,
+        radio_joules: Floats,
+        diverged: Floats,
+    ) -> "Totals":
+        """Of one window. The `scores` are the error, the energy and the samples."""
+        sent = traffic.messages, traffic.bytes_sent, traffic.bytes_received
+        parts = *scores, measurements, updates, *sent, sensing_joules, radio_joules, traffic.failed, diverged
+        return cls(*(np.asarray(part, float) for part in parts))
+
+    @classmethod
+    def combined(cls, parts: Sequence["Totals"], how: Callable[[list[Floats]], Any]) -> "Totals":
+        return cls(**{name: how([part[name] for part in parts]) for name in parts[0]})
+
+    def __getitem__(self, name: str) -> Floats:
+        if (values := vars(self)[name]) is None:
+            raise KeyError(name)
+        return np.asarray(values)
+
+    def __iter__(self) -> Iterator[str]:
+        return (name for name, values in vars(self).items() if values is not None)
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+    @property
+    def nmse(self) -> Floats:
+        return ratio(self.error, self.energy)
+
+    @property
+    def nmse_db(self) -> float:
+        return decibels(float(ratio(self.error.sum(), self.energy.sum())))
+
+    @property
+    def spline_nmse_db(self) -> float | None:
+        error = self.spline_error
+        return None if error is None else decibels(float(ratio(error.sum(), self.energy.sum())))
+
+    @property
+    def bytes(self) -> Floats:
+        return self.bytes_sent + self.bytes_received
+
+    @property
+    def joules(self) -> Floats:
+        return self.sensing_joules + self.radio_joules
+
+    def excess(self, target: Floats | None, target_rmse: float | None) -> Floats | None:
+        """Each error over what its target allows."""
+        if target_rmse is not None:
+            return ratio(self.error, self.samples) / target_rmse**2
+        return None if target is None else self.nmse / target
+
+    def on_target(self, target: Floats | None, target_rmse: float | None) -> Mask | None:
+        return None if (excess := self.excess(target, target_rmse)) is None else excess <= 1
+
+    def lifetime_days(self, batteries: Floats, seconds: float) -> float | None:
+        """Until the first battery is empty, if these are the totals of so many seconds."""
+        drain = float((self.joules / batteries).max())
+        return seconds / drain / DAY if drain > 0 else None
+
+
+def ratio(error: Floats, energy: Floats) -> Floats:
+    """A signal of zeros has no scale of its own, so its error counts as it is."""
+    return np.asarray(error / np.where(energy > 0, energy, 1.0))

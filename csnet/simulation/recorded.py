@@ -1,0 +1,101 @@
+"""Real input as the signals of a scenario: its training part and its windows."""
+
+from dataclasses import dataclass
+
+from csnet.model.model import spans
+from csnet.results.plans import Plan
+from csnet.scenario.rules import refuse
+from csnet.scenario.schema import Scenario
+from csnet.simulation.real_input import Input, read_input
+from csnet.simulation.scoring import score
+from csnet.simulation.spline import spline_estimate
+from sensors.arrays import Floats, Ints
+from sensors.encoder import without_gaps
+from sensors.errors import InputError
+from sensors.priors.mixture import GaussianMixture
+from sensors.quantising import Quantised
+from sensors.streams import Purpose, Streams
+
+WINDOW = 512
+
+
+@dataclass(frozen=True, eq=False)
+class Excerpt:
+    values: Floats
+    overlap: int  # samples that were in the window before
+
+    def draw(self, prior: GaussianMixture, streams: Streams, sensors: Ints) -> Floats:
+        return self.values
+
+    def score(self, signals: Floats, estimates: Floats) -> tuple[Floats, Floats, Floats]:
+        rows = without_gaps(signals).reshape(len(signals), -1)
+        mean = rows[:, :1] + (rows - rows[:, :1]).mean(axis=1, keepdims=True)  # exact for a constant
+        return score(signals, estimates, self.overlap, mean)
+
+
+@dataclass(frozen=True, eq=False)
+class Recorded:
+    input: Input
+    shape: tuple[int, ...]
+    training: int  # samples at the start
+    spans: list[tuple[int, int]]  # each window's first sample, and its first new one
+
+    @classmethod
+    def of(cls, scenario: Scenario, simulated: bool) -> "Recorded":
+        """Unless part of it is to be `simulated`, all of a recording may serve for training."""
+        source, signal = read_input(scenario), scenario.signal
+        length, *width = source.recording.values.shape[1:]
+        if width:
+            refuse(scenario, ["signal.window", "signal.train"], "applies to recordings, not to pictures")
+            return cls(source, (length, *width), 0, [(0, 0)])
+        share = (0.5 if simulated else 1.0) * (signal.prior in (None, "fitted") or signal.basis == "learned")
+        training = round((share if signal.train is None else signal.train) * length)
+        rest = length - training or length
+        window = signal.window or min(
+            WINDOW, 2 ** max(min(rest, training // 2 or length).bit_length() - 1, 3)
+        )
+        if ((simulated or not training) and window > length - training) or 0 < training < window:
+            raise InputError(
+                f"signal.window: {window} samples do not fit in each of the training part ({training}) "
+                f"and the rest ({length - training})"
+            )
+        return cls(source, (window,), training, spans(training, length, window))
+
+    @property
+    def values(self) -> Floats:
+        return self.input.recording.values
+
+    @property
+    def names(self) -> list[str]:
+        return self.input.recording.names
+
+    @property
+    def windows(self) -> int:
+        return len(self.spans)
+
+    def samples(self, start: int) -> Floats:
+        return self.values[:, start : start + self.shape[0]]
+
+    def source(self, window: int, sensors: Ints | slice) -> Excerpt:
+        start, new = self.spans[window]
+        return Excerpt(self.samples(start)[sensors], new - start)
+
+    def blank(self, sensors: int) -> tuple[Floats, Floats]:
+        return self.values, self.values.copy()
+
+    def record(self, kept: tuple[Floats, Floats], window: int, signals: Floats, estimates: Floats) -> None:
+        start, new = self.spans[window]
+        kept[1][:, new : start + self.shape[0]] = estimates[:, new - start :]
+
+    def spline_score(
+        self, streams: Streams, plan: Plan, count: int, bits: int | None = None
+    ) -> tuple[Floats, Floats, Floats]:
+        """Through `count` samples a sensor, with noise of the same SNR as the plan's measurements have."""
+        excerpt = self.source(streams.window, slice(None))
+        samples = without_gaps(excerpt.values)
+        noise = plan.noise_variance * plan.measurements / samples[0].size / plan.power
+        if bits:
+            samples = Quantised.of(samples.reshape(len(samples), -1), bits).values().reshape(samples.shape)
+        return excerpt.score(
+            excerpt.values, spline_estimate(samples, count, noise, streams.of(Purpose.BASELINE))
+        )

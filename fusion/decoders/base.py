@@ -1,0 +1,43 @@
+"""What every decoder is, and what it is given."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from fusion.reconstruction import Reconstruction
+from sensors.arrays import Floats, Mask
+from sensors.measurements import Measurements
+from sensors.priors.mixture import GaussianMixture
+
+DEFAULT_TARGET = 1e-4
+
+
+@dataclass(frozen=True, eq=False)
+class Received:
+    """All that fusion holds of one window."""
+
+    data: Measurements
+    prior: GaussianMixture
+    known: bool  # otherwise the prior is only where learning starts
+    target: float = DEFAULT_TARGET  # the lead's NMSE
+    log_odds: Floats | None = None  # (n,): what is known of each position beyond the prior
+    support: Mask | None = None  # (sensors, n): the true one, for a decoder that needs it
+    watch: Callable[[Floats], object] | None = None  # is shown the estimates after each round
+
+
+class Decoder(BaseModel):
+    """A decoder's fields are its settings. Those that are None follow from the prior and the noise."""
+
+    model_config = ConfigDict(frozen=True, strict=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    needs_upload: ClassVar[bool] = True  # all measurements in one place
+    needs_support: ClassVar[bool] = False
+    # The best that a planner can do for it. Without a use for the prior, weak columns are only harder.
+    column_power: ClassVar[Literal["optimal", "minimax", "uniform"]] = "minimax"
+    predicted: ClassVar[bool] = False  # whether state evolution describes it
+
+    @abstractmethod
+    def decode(self, received: Received) -> Reconstruction: ...

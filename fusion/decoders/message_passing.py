@@ -1,0 +1,213 @@
+"""The decoders that run in rounds. This is the one place that chooses between AMP and vector AMP."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any, Literal
+
+import numpy as np
+
+from fusion.beliefs import Combiner, Pooling, Shrinkage
+from fusion.centre import Rounds
+from fusion.decoders.base import Decoder, Received
+from fusion.reconstruction import Reconstruction
+from fusion.schedules import SCHEDULES, LeadFirst, Schedule
+from sensors.arrays import Floats, Ints
+from sensors.compiled import serial_blas
+from sensors.denoisers.bayes import IndividualBayes, JointBayes
+from sensors.denoisers.minimax import minimax
+from sensors.denoisers.own import OwnDenoiser
+from sensors.denoisers.thresholds import GroupThreshold, SoftThreshold
+from sensors.group import SensorGroup
+from sensors.links.perfect import PerfectLink
+from sensors.measurements import Measurements
+from sensors.messages import Belief, Evidence
+from sensors.method import Method
+from sensors.operators.ensemble import Ensemble
+from sensors.priors.mixture import BernoulliGaussian, GaussianMixture
+from sensors.steps.amp import AmpStep
+from sensors.steps.linear import solved_directly
+from sensors.steps.vamp import VampStep
+
+STEADY = 400  # measurements beyond the support size in every sensor, from which AMP needs no damping
+SMALL_PICTURE = 256  # measurements, beyond which AMP does as well on a picture as vector AMP, and far faster
+EVIDENCE_RANGE = 40  # on the arsinh scale, generously
+
+Halves = tuple[Any, Any]  # what makes the sensors' denoiser, and what makes fusion's combiner
+
+
+def round_limit(n: int) -> int:
+    """Fewer for very long signals, since a lazily drawn matrix grows with every round."""
+    return min(max(10**8 // n, 100), 500)
+
+
+class MessagePassing(Decoder):
+    needs_upload = False
+
+    step: Literal["amp", "vamp"] | None = None
+    damping: float | None = None
+    tolerance: float = 1e-3
+    max_rounds: int | None = None
+
+    def decode(self, received: Received) -> Reconstruction:
+        if not (received.known or self._learns(received.known)):
+            received = with_statistics(received)
+        with serial_blas():
+            result, ensemble = self._iterate(received), received.data.ensemble
+            # A sample of rows can miss what makes a matrix unfit for AMP.
+            chosen = not self.step and self._step(received.prior, received.data.likelihood.counts, ensemble)
+            if result.status == "diverged" and chosen == "amp" and not ensemble.lazy_rounds:
+                return self.model_copy(update={"step": "vamp"})._iterate(received)
+        return result
+
+    def rounds(
+        self,
+        prior: GaussianMixture,
+        known: bool,
+        counts: Ints,
+        ensemble: Ensemble,
+        target: float,
+        bits: int | None = None,
+        log_odds: Floats | None = None,
+    ) -> Rounds:
+        """For a whole network, whose sensors have `counts` measurements and send values of `bits` bits."""
+        step, learn, schedule = self._step(prior, counts, ensemble), self._learns(known), self._schedule()
+        steady = prior.sparse and counts.min() >= STEADY + prior.sparsity @ np.diff(prior.edges)
+        damping = (0.8 if prior.sparse else 0.7) if step == "vamp" else 1.0 if steady else 0.85
+        blur = min((EVIDENCE_RANGE / 2**bits) ** 2, 0.3) if bits and prior.rank else 0.0
+        denoiser, combiner = self._halves(prior, counts, partial(Pooling, prior.weights, learn, log_odds))
+        method = Method(
+            step=VampStep if step == "vamp" else AmpStep,
+            denoiser=denoiser,
+            damping=self.damping or damping,
+            tolerance=max(self.tolerance, blur / 2),
+            finish=getattr(self, "finish", False),
+            learn=learn,
+            least_own=blur + 1e-9,
+            lead_first=schedule is LeadFirst,
+            target=0.0 if schedule is LeadFirst else target,
+        )
+        return Rounds(method, combiner, schedule, self.max_rounds or round_limit(prior.n))
+
+    def _step(self, prior: GaussianMixture, counts: Ints, ensemble: Ensemble) -> str:
+        """AMP needs independent entries, and many columns to share the energy: a real window has too few."""
+        m = int(counts.max())
+        short = solved_directly(m, prior.n) and (len(ensemble.shape) == 1 or m <= SMALL_PICTURE)
+        real = ensemble.basis is not None or not prior.sparse
+        return self.step or ("amp" if ensemble.independent and not (real and short) else "vamp")
+
+    def _iterate(self, received: Received) -> Reconstruction:
+        data, prior, counts = received.data, received.prior, received.data.likelihood.counts
+        rounds = self.rounds(
+            prior, received.known, counts, data.ensemble, received.target, None, received.log_odds
+        )
+        is_lead = np.arange(len(counts)) == counts.argmax()
+        group = SensorGroup(data, prior, rounds.method, PerfectLink(len(counts)), is_lead)
+
+        def exchange(belief: Belief | None) -> list[Evidence]:
+            evidence = group.exchange(belief)
+            if received.watch:
+                received.watch(group.state.posterior.mean)
+            return [evidence]
+
+        return Reconstruction.of(group, rounds.fuse(exchange, data.groups))
+
+    def _learns(self, known: bool) -> bool:
+        return False
+
+    def _schedule(self) -> type[Schedule]:
+        return Schedule
+
+    @abstractmethod
+    def _halves(self, prior: GaussianMixture, counts: Ints, pooling: Any) -> Halves: ...
+
+
+class Sequential(MessagePassing):
+    """The lead decodes alone, and then tells the others the support."""
+
+    column_power = "optimal"
+
+    finish: bool = True
+
+    def _schedule(self) -> type[Schedule]:
+        return LeadFirst
+
+    def _halves(self, prior: GaussianMixture, counts: Ints, pooling: Any) -> Halves:
+        return JointBayes, pooling
+
+
+class Joint(Sequential):
+    """The posterior mean, given all sensors' evidence."""
+
+    predicted = True
+
+    schedule: Literal["type1", "type2"] = "type1"
+    learn: bool | None = None
+
+    def _learns(self, known: bool) -> bool:
+        return not known if self.learn is None else self.learn
+
+    def _schedule(self) -> type[Schedule]:
+        return SCHEDULES[self.schedule]
+
+
+class Individual(MessagePassing):
+    """The posterior mean of each sensor alone."""
+
+    column_power = "optimal"
+
+    def _halves(self, prior: GaussianMixture, counts: Ints, pooling: Any) -> Halves:
+        return IndividualBayes, Combiner
+
+
+class SoftThresholding(MessagePassing):
+    def _halves(self, prior: GaussianMixture, counts: Ints, pooling: Any) -> Halves:
+        return partial(SoftThreshold, _thresholds(prior, counts, 1)), Combiner
+
+
+class GroupThresholding(MessagePassing):
+    def _halves(self, prior: GaussianMixture, counts: Ints, pooling: Any) -> Halves:
+        thresholds = _thresholds(prior, counts, len(counts))
+        return partial(GroupThreshold, thresholds), partial(Shrinkage, thresholds)
+
+
+class Denoising(MessagePassing):
+    """Rounds around a user's denoiser, which sees all sensors at once and has one variance for each."""
+
+    needs_upload = True
+    column_power = "uniform"
+
+    denoiser: Callable[..., Any]
+
+    def decode(self, received: Received) -> Reconstruction:
+        data, n = received.data, received.prior.n
+        power = data.power @ data.groups.sizes / n
+        # Columns of unequal power give pseudo-data of one variance only after an exact linear step.
+        ensemble = replace(data.ensemble, kind=None) if np.ptp(data.power, axis=1).any() else data.ensemble
+        pooled = Measurements(ensemble, data.operator, data.likelihood, np.array([0, n]), power[:, None])
+        energy = data.likelihood.mean_square * data.likelihood.counts / np.maximum(n * power, 1e-300)
+        scale = BernoulliGaussian(1.0, energy.tolist()).mixture(len(power), n)
+        return replace(super().decode(replace(received, data=pooled, prior=scale, known=True)), prior=None)
+
+    def _halves(self, prior: GaussianMixture, counts: Ints, pooling: Any) -> Halves:
+        return partial(OwnDenoiser, self.denoiser), Combiner
+
+
+def with_statistics(received: Received) -> Received:
+    """With the prior and the noise that the joint decoder learns, where they are not known."""
+    if received.known and received.data.likelihood.noise is not None:
+        return received
+    found = Joint().decode(replace(received, watch=None))
+    assert found.prior and found.noise_variance is not None
+    return replace(
+        received, data=received.data.with_noise(found.noise_variance), prior=found.prior, known=True
+    )
+
+
+def _thresholds(prior: GaussianMixture, counts: Ints, together: int) -> Floats:
+    """The minimax ones. A prior without zeros counts as the densest that could be recovered."""
+    sparsity = prior.sparsity
+    if sparsity @ prior.shares > 0.99:
+        sparsity = np.full(len(sparsity), min(counts.mean() / prior.n, 1) / 4)
+    return np.array([minimax(float(chance), together)[1] for chance in sparsity])

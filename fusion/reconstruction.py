@@ -1,0 +1,73 @@
+"""What decoding gives."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple, get_args
+
+from sensors.arrays import Floats, Ints, Mask
+from sensors.group import SensorGroup
+from sensors.priors.mixture import GaussianMixture
+
+Status = Literal["converged", "max-rounds", "diverged", "degraded"]
+
+
+def worst(statuses: Iterable[Status]) -> Status:
+    return max(statuses, key=get_args(Status).index)
+
+
+class Ending(NamedTuple):
+    """The fusion centre's part of a reconstruction."""
+
+    status: Status
+    rounds: int
+    weights: Floats | None
+    support: Floats | None
+
+
+@dataclass(frozen=True, eq=False)
+class Reconstruction:
+    """A decoder's answer. All but the first three attributes come only from decoders that run in rounds.
+
+    Attributes:
+        signals: (sensors, n).
+        status: how the iteration ended, not that the answer is good.
+        rounds: the decoder's own steps, for the sensor that took the most.
+        prior: as given, or as learned.
+        noise_variance: (sensors,), likewise.
+        support: (n,), the probability that each position is non-zero.
+        updates: (sensors,), the rounds in which each updated.
+        residual: (sensors,), the mean square of the last residual.
+        expected_nmse: (sensors,), each sensor's own estimate of its error.
+        expected_mse: (sensors,), the same in the signal's units.
+        diverged: (sensors,), which were given up and estimated as zero.
+    """
+
+    signals: Floats
+    status: Status
+    rounds: int
+    prior: GaussianMixture | None = None
+    noise_variance: Floats | None = None
+    support: Floats | None = None
+    updates: Ints | None = None
+    residual: Floats | None = None
+    expected_nmse: Floats | None = None
+    expected_mse: Floats | None = None
+    diverged: Mask | None = None
+
+    @classmethod
+    def of(cls, group: SensorGroup, ending: Ending) -> "Reconstruction":
+        """Of one group's sensors, after their rounds."""
+        state, noise = group.state, group.data.likelihood.noise
+        return cls(
+            state.posterior.mean,
+            "diverged" if state.diverged.any() else ending.status,
+            ending.rounds,
+            state.prior if ending.weights is None else replace(state.prior, weights=ending.weights),
+            group.step.noise(state) * state.running if noise is None else noise,
+            ending.support,
+            state.updates,
+            state.pseudo.residual,
+            state.progress.expected_nmse,
+            state.posterior.variance.sum(axis=1) / state.prior.n,
+            state.diverged,
+        )

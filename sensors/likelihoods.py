@@ -1,0 +1,63 @@
+"""The channel between a matrix's products and the measurements."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import chdtri
+
+from sensors.arrays import Floats, Ints, Mask
+from sensors.compiled import kernel
+from sensors.operators.base import Operator
+
+NOISE_FLOOR = 1e-14  # of a measurement's mean square: pseudo-data are never taken to be cleaner than this
+ROUNDING = 1e-13  # of that mean square: the most that float32 entries leave on each spare measurement
+
+
+@dataclass(frozen=True, eq=False)
+class Gaussian:
+    """`values = A x + w`, with white Gaussian noise w."""
+
+    values: Floats  # all sensors', end to end
+    starts: Ints  # (sensors + 1,): where each sensor's begin
+    noise: Floats | None  # (sensors,): the variance on a measurement, if it is known
+
+    @cached_property
+    def counts(self) -> Ints:
+        return np.diff(self.starts)
+
+    @cached_property
+    def vectors(self) -> list[Floats]:
+        return np.split(self.values, self.starts[1:-1])
+
+    @cached_property
+    def mean_square(self) -> Floats:
+        """Of each sensor's measurements."""
+        return np.add.reduceat(np.square(self.values), self.starts[:-1]) / self.counts
+
+    def residual(
+        self, operator: Operator, x: Floats, previous: Floats, onsager: Floats, damping: float, active: Ints
+    ) -> tuple[Floats, Floats]:
+        """AMP's output step, `r = y - A x + onsager * previous`, damped; and `A' r`.
+
+        `x` and `onsager` have a row for each active sensor. Being linear, it reads the matrix once.
+        """
+        target = _target(self.values, self.starts, previous, onsager, damping, active)
+        return operator.fused(x if damping == 1 else damping * x, target, active)
+
+    def explains(self, sensors: Ints, squares: Floats, freedom: Ints) -> Mask:
+        """Whether noise can leave these squared residuals, with so many degrees of freedom."""
+        noise = 0.0 if self.noise is None else self.noise[sensors]
+        allowed = noise * chdtri(freedom, 1e-6) + ROUNDING * self.mean_square[sensors] * freedom
+        return np.asarray(squares <= allowed)
+
+
+@kernel
+def _target(
+    y: Floats, starts: Ints, previous: Floats, onsager: Floats, damping: float, active: Ints
+) -> Floats:
+    target = previous.copy()
+    for place, k in enumerate(active):
+        for a in range(starts[k], starts[k + 1]):
+            target[a] = damping * y[a] + (damping * onsager[place] + 1 - damping) * previous[a]
+    return target

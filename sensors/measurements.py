@@ -1,0 +1,93 @@
+"""Measurements with the matrices that made them: drawn by us, or a user's own."""
+
+import copy
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.sparse.linalg import aslinearoperator
+
+from sensors.arrays import Floats, Ints, finite_array
+from sensors.likelihoods import NOISE_FLOOR, Gaussian
+from sensors.operators.base import Operator
+from sensors.operators.ensemble import Ensemble
+from sensors.operators.users import even, looks_independent, taken_in
+from sensors.priors.groups import VarianceGroups
+from sensors.priors.mixture import GaussianMixture
+
+
+class Measurements:
+    def __init__(
+        self, ensemble: Ensemble, operator: Operator, likelihood: Gaussian, edges: Ints, power: Floats
+    ) -> None:
+        """`power` (sensors, groups) is the squared norm of a column, in groups that begin at `edges`."""
+        self.ensemble, self.operator, self.likelihood = ensemble, operator, likelihood
+        self.groups, self.power = VarianceGroups.of_bands(edges), power
+
+    def matrix(self, sensor: int) -> Floats:
+        """In float64 and C order. The caller must not write to it."""
+        return np.asarray(self.operator.matrix(sensor), np.float64)
+
+    def linear_operator(self, sensor: int) -> Any:
+        return self.operator.implicit(sensor) or aslinearoperator(self.matrix(sensor))
+
+    def with_noise(self, noise: Floats) -> "Measurements":
+        other = copy.copy(self)
+        other.likelihood = replace(self.likelihood, noise=noise)
+        return other
+
+    def expected_square(self, prior: GaussianMixture) -> Floats:
+        """The mean square that the prior expects of each sensor's measurements, without noise."""
+        energy = prior.band_energy[:, self.groups.band]
+        return (energy * self.power) @ self.groups.sizes / self.likelihood.counts
+
+    def floor(self, prior: GaussianMixture) -> Floats:
+        """The least noise variance that each sensor assumes."""
+        seen = self.likelihood.mean_square
+        return np.maximum(NOISE_FLOOR * np.where(seen > 0, seen, self.expected_square(prior)), 1e-100)
+
+
+class UsersMeasurements(Measurements):
+    """The matrices are copied and examined only once a round needs them."""
+
+    def __init__(self, matrices: Sequence[Any], likelihood: Gaussian, edges: Ints) -> None:
+        self.matrices, self.likelihood, self.edges = matrices, likelihood, edges
+
+    @cached_property
+    def _taken_in(self) -> tuple[Operator, Floats]:
+        noise = self.likelihood.noise
+        return taken_in(self.matrices, exact=noise is not None and not noise.all())
+
+    @cached_property
+    def operator(self) -> Operator:  # type: ignore[override]
+        return self._taken_in[0]
+
+    @cached_property
+    def groups(self) -> VarianceGroups:  # type: ignore[override]
+        alike = even(self._taken_in[1], self.likelihood.counts)
+        return (VarianceGroups.of_bands if alike else VarianceGroups.of_positions)(self.edges)
+
+    @cached_property
+    def power(self) -> Floats:  # type: ignore[override]
+        columns, groups = self._taken_in[1], len(self.groups.band)
+        return columns if groups == columns.shape[1] else np.outer(columns.mean(axis=1), np.ones(groups))
+
+    @cached_property
+    def ensemble(self) -> Ensemble:  # type: ignore[override]
+        first, *others = self.matrices
+        kind = "gaussian" if looks_independent(self.matrices, self._taken_in[1]) else first
+        return Ensemble(kind, (first.shape[1],), shared=bool(others) and all(a is first for a in others))
+
+    def matrix(self, sensor: int) -> Floats:
+        matrix = self.matrices[sensor]
+        if not isinstance(matrix, np.ndarray):
+            matrix = (matrix.T @ np.eye(matrix.shape[0])).T
+        view = finite_array(matrix, f"sensor {sensor + 1}'s matrix").view()
+        view.flags.writeable = False
+        return view
+
+    def linear_operator(self, sensor: int) -> Any:
+        matrix = self.matrices[sensor]
+        return aslinearoperator(self.matrix(sensor) if isinstance(matrix, np.ndarray) else matrix)

@@ -1,0 +1,128 @@
+"""Users' own matrices: taking them in, and finding out what kind they are."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy.sparse.linalg import aslinearoperator
+
+from sensors.arrays import Floats, Ints, edges_of
+from sensors.compiled import in_threads, kernel
+from sensors.errors import InputError
+from sensors.operators.base import Operator
+from sensors.operators.sixteen_bit import RANGE, SixteenBit
+from sensors.operators.stack import Stack
+from sensors.operators.stored import Stored
+
+SAMPLED_ROWS = 32
+LARGE = 4_000_000  # entries, from which a round waits for memory rather than for the cache
+LARGEST_CODE = 2**15 - 1
+
+
+def taken_in(matrices: Sequence[Any], exact: bool = True) -> tuple[Operator, Floats]:
+    """Real 2-D arrays or `LinearOperator`s as one operator, and its columns' squared norms (sensors, n).
+
+    Unless `exact` recovery is expected, large arrays start out in 16 bits.
+    """
+    if not all(isinstance(matrix, np.ndarray) for matrix in matrices):
+        operators = [aslinearoperator(matrix) for matrix in matrices]
+        power: Floats = np.outer([mean_column_power(a) for a in operators], np.ones(operators[0].shape[1]))
+        _refuse_unusable(power)
+        return Stack(operators), power
+    counts = np.array([len(matrix) for matrix in matrices])
+
+    def fine() -> tuple[Stored, Floats]:
+        return _copied(matrices, np.float32, np.ones(len(counts)))[:2]
+
+    if not exact and counts.sum() * matrices[0].shape[1] >= LARGE:
+        with np.errstate(all="ignore"):
+            steps = RANGE * np.sqrt([np.square(rows).mean() for rows in _samples(matrices)]) / LARGEST_CODE
+        if ((steps > 1e-12) & (steps < 1e6)).all():
+            codes, power, fits = _copied(matrices, np.int16, steps)
+            if fits and even(power, counts):
+                return SixteenBit(codes, steps, lambda: fine()[0]), power
+    return fine()
+
+
+def mean_column_power(matrix: Any) -> float:
+    """For an operator, estimated from a few random products."""
+    m, n = matrix.shape
+    if isinstance(matrix, np.ndarray):
+        return float(np.square(matrix, dtype=float).sum() / n)
+    return float(
+        np.square(matrix.rmatmat(np.random.default_rng(0).choice([-1.0, 1.0], (m, 16)))).sum() / 16 / n
+    )
+
+
+def even(power: Floats, counts: Ints) -> bool:
+    """Whether each sensor's column norms differ by no more than those of a Gaussian matrix."""
+    return bool(power.all() and (power.var(axis=1) <= 2.5 / counts * power.mean(axis=1) ** 2).all())
+
+
+def looks_independent(matrices: Sequence[Any], power: Floats) -> bool:
+    """Whether the entries do, as AMP assumes."""
+    arrays = all(isinstance(matrix, np.ndarray) for matrix in matrices)
+    return arrays and all(map(_like_chance, _samples(matrices), map(len, matrices), power))
+
+
+def _samples(matrices: Sequence[Floats]) -> list[Floats]:
+    random = np.random.default_rng(0)
+    return [
+        a[random.choice(len(a), min(len(a), SAMPLED_ROWS), replace=False)].astype(float) for a in matrices
+    ]
+
+
+def _copied(matrices: Sequence[Floats], dtype: type, steps: Floats) -> tuple[Stored, Floats, bool]:
+    """In multiples of `steps`; also the columns' powers, and whether every entry fitted 16 bits."""
+    starts, n = edges_of([len(matrix) for matrix in matrices]), matrices[0].shape[1]
+    entries, power, beyond = (
+        np.empty((starts[-1], n), dtype),
+        np.zeros((len(matrices), n)),
+        np.zeros(len(matrices)),
+    )
+
+    def take_in(sensors: Sequence[int]) -> None:
+        for k in sensors:
+            source = np.ascontiguousarray(
+                matrices[k], np.float32 if matrices[k].dtype == np.float32 else float
+            ).view()
+            source.flags.writeable = False  # one compiled form then serves read-only arrays and the others
+            beyond[k] = _copy(
+                source, 1 / steps[k], dtype is np.int16, entries[starts[k] : starts[k + 1]], power[k]
+            )
+
+    in_threads(take_in, range(len(matrices)), entries.size)
+    _refuse_unusable(power)
+    return Stored(entries, starts), power, not beyond.any()
+
+
+@kernel
+def _copy(source: Floats, gain: float, whole: bool, entries: Floats, power: Floats) -> int:
+    beyond = 0
+    for a in range(len(source)):
+        row, copy = source[a], entries[a]
+        for i in range(len(row)):
+            value = np.float64(row[i])
+            power[i] += value * value
+            beyond += 1 if abs(value * gain) > LARGEST_CODE else 0
+            copy[i] = np.rint(value * gain) if whole else value * gain
+    return beyond
+
+
+def _refuse_unusable(power: Floats) -> None:
+    for k, largest in enumerate(power.max(axis=1)):
+        if not np.isfinite(largest):
+            raise InputError(f"sensor {k + 1}'s matrix: contains NaN or infinity")
+        if largest and not 1e-50 < largest < 1e50:
+            raise InputError(f"sensor {k + 1}'s matrix: rescale it to entries between 1e-25 and 1e25")
+
+
+def _like_chance(sample: Floats, m: int, power: Floats) -> bool:
+    """Whether a sample of rows has about the equal lengths and the small overlaps that chance gives."""
+    used = np.count_nonzero(power)
+    if m < 2 or not used:
+        return False
+    rows = sample * np.divide(m / used, power, where=power > 0, out=np.zeros(len(power))) ** 0.5
+    gram = rows @ rows.T
+    overlaps = np.square(gram[np.triu_indices(len(rows), 1)]).mean()
+    return bool(m * overlaps + gram.diagonal().var() < 1.3 * m / used + 0.05)

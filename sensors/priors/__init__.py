@@ -1,0 +1,1 @@
+"""Priors on all sensors' signals together, with their posteriors and their least errors."""

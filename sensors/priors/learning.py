@@ -1,0 +1,97 @@
+"""The sensor's half of learning the prior by EM. It needs only the belief that the sensor gets anyway."""
+
+import numpy as np
+
+from sensors.arrays import Floats, Ints, with_rows
+from sensors.compiled import kernel
+from sensors.messages import Belief
+from sensors.priors.groups import VarianceGroups
+from sensors.priors.mixture import GaussianMixture
+from sensors.priors.posterior import Layout, layout_of
+
+INERTIA = 1e-3  # positions' worth of weight on the old values, which a component that is empty keeps
+
+
+def learned(
+    prior: GaussianMixture,
+    groups: VarianceGroups,
+    z: Floats,
+    precision: Floats,
+    belief: Belief,
+    active: Ints,
+    least_own: float,
+) -> GaussianMixture:
+    """With the active sensors' parameters moved to what best explains their pseudo-data.
+
+    A mean of zero stays zero. A sensor never attributes the share `least_own` of its variance to the factors.
+    """
+    members, factor_squares, cross, squares, shifts = _moments(
+        layout_of(prior, groups), z, precision, *belief[:3], active
+    )
+    members += INERTIA
+    factor_squares += INERTIA * np.eye(prior.rank)
+    cross += INERTIA * prior.factors[active]
+    total = (squares + INERTIA * prior.total_variances[active]) / members
+    # Whitening the factors as well (parameter expansion) learns correlation in far fewer rounds.
+    whiten = np.linalg.inv(np.linalg.cholesky(factor_squares * members[..., None, None]))
+    factors = (whiten @ cross[..., None])[..., 0]
+    variances = np.maximum(total - np.square(factors).sum(axis=-1), least_own * total)
+    new = (prior.variances, variances), (prior.factors, factors), (prior.means, prior.means[active] + shifts)
+    return GaussianMixture(
+        prior.edges, prior.weights, *(with_rows(old.copy(), active, rows) for old, rows in new)
+    )
+
+
+@kernel
+def _moments(
+    layout: Layout,
+    z: Floats,
+    precision: Floats,
+    probabilities: Floats,
+    factor_means: Floats,
+    covariance: Floats,
+    active: Ints,
+) -> tuple[Floats, Floats, Floats, Floats, Floats]:
+    """For each band and component, the posterior sums of 1, f f', x f and x^2, for factors f and centred
+    values x; and how far the pseudo-data lie from the mean."""
+    edges, band, means, variances, factors = layout
+    _, bands, components, rank = factors.shape
+    members, factor_squares = np.zeros((bands, components)), np.zeros((bands, components, rank, rank))
+    squares, shifts, trust = np.zeros((3, len(active), bands, components))
+    cross, ff = np.zeros((len(active), bands, components, rank)), np.empty((rank, rank))
+    for g in range(len(band)):
+        start, stop, b = edges[g], edges[g + 1], band[g]
+        for c in range(components):
+            probability, f = probabilities[c, start:stop], factor_means[c]
+            count = probability.sum()
+            members[b, c] += count
+            for j in range(rank):
+                for other in range(rank):
+                    ff[j, other] = count * covariance[g, c, j, other]
+                    ff[j, other] += _weighted(probability, f[j, start:stop], f[other, start:stop])
+                    factor_squares[b, c, j, other] += ff[j, other]
+            for place, k in enumerate(active):
+                data, loading = z[k, start:stop], factors[k, b, c]
+                keep = 1 / (1 + variances[k, b, c] * precision[k, g])
+                if means[k, b, c]:
+                    data = data - means[k, b, c]
+                    shifts[place, b, c] += keep * precision[k, g] * (probability @ data)
+                    trust[place, b, c] += keep * precision[k, g] * (count + INERTIA)
+                xx = (1 - keep) ** 2 * _weighted(probability, data, data) + count * variances[k, b, c] * keep
+                for j in range(rank):
+                    from_data = (1 - keep) * _weighted(probability, data, f[j, start:stop])
+                    from_factors = 0.0
+                    for other in range(rank):
+                        from_factors += keep * ff[j, other] * loading[other]
+                    cross[place, b, c, j] += from_data + from_factors
+                    xx += keep * loading[j] * (2 * from_data + from_factors)
+                squares[place, b, c] += xx
+    return members, factor_squares, cross, squares, shifts / (trust + 1e-300)
+
+
+@kernel
+def _weighted(weights: Floats, first: Floats, second: Floats) -> float:
+    total = 0.0
+    for i in range(len(weights)):
+        total += weights[i] * first[i] * second[i]
+    return total

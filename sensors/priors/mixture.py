@@ -1,0 +1,197 @@
+"""The one family of priors: Gaussian mixtures whose label all sensors share."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Protocol, runtime_checkable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sensors.archives import read_archive
+from sensors.arrays import Floats, Ints, finite_array
+from sensors.errors import InputError
+from sensors.priors.integral import integrated_mmse
+from sensors.priors.sampling import SampledMmse
+
+FORMAT = 1
+
+# From the precision of pseudo-data (sensors, bands) to the least mean squared error on an entry, in two parts
+# (2, sensors, bands): what is left with a known support, and what not knowing it adds.
+MmseFunction = Callable[[Floats], Floats]
+
+
+@dataclass(frozen=True, eq=False)
+class GaussianMixture:
+    """A prior under which, at each position, all sensors share one label: a Gaussian component, or zero.
+
+    Under a component, the values have its `means` and covariance `diag(variances) + factors factors'`.
+
+    Attributes:
+        edges: (bands + 1,), the positions at which bands begin, from 0 to n.
+        weights: (bands, components). What a band's weights leave short of one is the probability of zero.
+        variances: (sensors, bands, components).
+        factors: (sensors, bands, components, rank). The rank may be 0.
+        means: (sensors, bands, components), or one number for all. Default: 0.
+    """
+
+    edges: Ints
+    weights: Floats
+    variances: Floats
+    factors: Floats
+    means: Floats = field(default_factory=lambda: np.zeros(()))
+
+    def __post_init__(self) -> None:
+        if not np.ndim(self.means):
+            object.__setattr__(self, "means", np.full(np.shape(self.variances), self.means))
+
+    def mixture(self, sensors: int, n: int) -> "GaussianMixture":
+        """This prior, checked for `sensors` signals of length `n`, and in the arrays that kernels take."""
+        edges, weights, variances, factors, means = (
+            np.array(finite_array(getattr(self, part.name), f"prior {part.name}", dimensions))
+            for part, dimensions in zip(fields(self), (1, 2, 3, 4, 3), strict=True)
+        )
+        shapes = {factors.shape[:3], means.shape, variances.shape, (len(variances), *weights.shape)}
+        if len(shapes) > 1 or len(weights) != len(edges) - 1 or not weights.size:
+            raise InputError("the prior's arrays disagree in their numbers of sensors, bands or components")
+        if (len(variances), edges[-1]) != (sensors, n):
+            raise InputError(
+                f"the prior is for {len(variances)} sensors of length {edges[-1]:.0f}, not {sensors} of "
+                f"length {n}"
+            )
+        negative = min(weights.min(), variances.min(), np.diff(edges).min() - 1) < 0
+        if edges[0] or negative or weights.sum(axis=1).max() > 1 + 1e-9:
+            raise InputError(
+                "a prior needs edges that rise from 0, weights that add up to 1 at most, and nothing negative"
+            )
+        return GaussianMixture(edges.astype(np.int64), weights, variances, factors, means)
+
+    def save(self, path: str | Path) -> None:
+        """Write a NumPy .npz file, which `load` and a scenario's `signal.prior` read."""
+        np.savez(path, format=FORMAT, **{part.name: getattr(self, part.name) for part in fields(self)})
+
+    @classmethod
+    def load(cls, path: str | Path) -> "GaussianMixture":
+        """The prior that was saved to this file."""
+        with read_archive(path, "a saved prior", FORMAT) as stored:
+            return cls(**{part.name: stored[part.name] for part in fields(cls) if part.name in stored})
+
+    def mmse(self, copies: Floats, support_known: bool = False, rough: bool = False) -> MmseFunction:
+        """The error of the posterior mean, where sensor k of this prior stands for `copies[k]` equal ones.
+
+        With `support_known` only the first part is wanted; `rough` is for searches, which ask very often.
+        """
+        if self.weights.shape[1] > 1 or self.rank > 1 or self.means.any():
+            return SampledMmse(self, copies, rough)
+        own = np.ascontiguousarray(self.variances[:, :, 0].T)
+        shared = np.ascontiguousarray(np.square(self.factors[:, :, 0]).sum(axis=-1).T)
+        return partial(integrated_mmse, self.sparsity, own, shared, copies, support_known)
+
+    @property
+    def n(self) -> int:
+        return int(self.edges[-1])
+
+    @property
+    def rank(self) -> int:
+        return int(self.factors.shape[-1])
+
+    @cached_property
+    def shares(self) -> Floats:
+        """Each band's share of the positions."""
+        return np.diff(self.edges) / self.n
+
+    @cached_property
+    def sparsity(self) -> Floats:
+        """The probability of a non-zero in each band."""
+        return np.asarray(np.minimum(self.weights.sum(axis=1), 1.0))
+
+    @cached_property
+    def sparse(self) -> bool:
+        """Whether there is mass at zero, or one Gaussian as its limit, and so a phase transition."""
+        return bool(self.sparsity.min() < 1 - 1e-9 or self.weights.shape[1] == 1)
+
+    @cached_property
+    def total_variances(self) -> Floats:
+        return np.asarray(self.variances + np.square(self.factors).sum(axis=-1))
+
+    @cached_property
+    def mean_squares(self) -> Floats:
+        return self.total_variances + np.square(self.means)
+
+    @cached_property
+    def band_energy(self) -> Floats:
+        """The mean square of an entry, (sensors, bands)."""
+        return np.asarray((self.mean_squares * self.weights).sum(axis=-1))
+
+    @cached_property
+    def energy(self) -> Floats:
+        """The mean square of an entry, for each sensor."""
+        return self.band_energy @ self.shares
+
+    def of(self, sensors: Ints) -> "GaussianMixture":
+        """Restricted to these sensors."""
+        parts = self.variances[sensors], self.factors[sensors], self.means[sensors]
+        return GaussianMixture(self.edges, self.weights, *parts)
+
+    def scaled(self, gains: Floats) -> "GaussianMixture":
+        """With each sensor's energy multiplied by its gain."""
+        gains, roots = gains[:, None, None], np.sqrt(gains)[:, None, None]
+        parts = self.variances * gains, self.factors * roots[..., None], self.means * roots
+        return GaussianMixture(self.edges, self.weights, *parts)
+
+    def uncorrelated(self) -> "GaussianMixture":
+        return replace(self, variances=self.total_variances, factors=self.factors[..., :0].copy())
+
+
+@runtime_checkable
+class Prior(Protocol):
+    """Anything that can state itself as a Gaussian mixture for a given network."""
+
+    def mixture(self, sensors: int, n: int) -> GaussianMixture: ...
+
+
+@dataclass(frozen=True)
+class BernoulliGaussian:
+    """A prior under which a position is non-zero in all sensors at once, with Gaussian amplitudes.
+
+    Attributes:
+        sparsity: the probability of a non-zero; one number, or one for each block.
+        variance: of a non-zero; one number, or one for each sensor.
+        correlation: between any two sensors' non-zeros.
+        shares: each block's share of the positions. Default: equal.
+        mean: of a non-zero; one number, or one for each sensor. With variance 0, signals are binary.
+    """
+
+    sparsity: ArrayLike = 0.1
+    variance: ArrayLike = 1.0
+    correlation: float = 0.0
+    shares: ArrayLike | None = None
+    mean: ArrayLike = 0.0
+
+    def mixture(self, sensors: int, n: int) -> GaussianMixture:
+        """This prior for `sensors` signals of length `n`."""
+        sparsity, variance, mean = (
+            finite_array(getattr(self, name), name).ravel() for name in ("sparsity", "variance", "mean")
+        )
+        shares = np.ones(len(sparsity)) if self.shares is None else finite_array(self.shares, "shares", 1)
+        if not ((sparsity >= 0) & (sparsity <= 1)).all():
+            raise InputError("sparsity must lie between 0 and 1")
+        if (variance < 0).any() or len(variance) not in (1, sensors):
+            raise InputError(f"variance must be one number, or {sensors} numbers, none negative")
+        if len(mean) not in (1, sensors):
+            raise InputError(f"mean must be one number, or {sensors} numbers")
+        if not (-1 if sensors <= 2 else 0) <= self.correlation <= 1:
+            raise InputError("correlation must lie between 0 and 1, or between -1 and 1 for two sensors")
+        edges = np.rint(np.concatenate([[0], np.cumsum(shares)]) / shares.sum() * n).astype(np.int64)
+        if len(shares) != len(sparsity) or (np.diff(edges) < 1).any():
+            raise InputError(f"each block needs a share that gives it at least one of the {n} positions")
+
+        total, means = (
+            np.full((sensors, len(sparsity), 1), part[:, None, None]) for part in (variance, mean)
+        )
+        common = abs(self.correlation) if sensors > 1 else 0.0
+        factors = np.sqrt(total * common)[..., None]
+        factors[1:] *= np.sign(self.correlation)
+        own, factors = total * (1 - common), factors[..., : int(common > 0)].copy()
+        return GaussianMixture(edges, sparsity[:, None].copy(), own, factors, means)

@@ -1,0 +1,180 @@
+"""Bayes' rule under a Gaussian mixture, in the three parts that the network splits it into.
+
+Pseudo-data `z` (sensors, n) are the signals plus Gaussian noise of `precision` (sensors, groups). With noise
+variance t and the prior's own variance d, `keep = t / (d + t)` is the weight that an estimate gives to the
+component's mean and the shared factors over the sensor's own pseudo-data.
+"""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from sensors.arrays import Floats, Ints
+from sensors.compiled import kernel
+from sensors.messages import Belief, Evidence
+from sensors.priors.groups import VarianceGroups
+
+if TYPE_CHECKING:
+    from sensors.priors.mixture import GaussianMixture
+
+LEAST_LOG_ODDS = -200.0  # keeps products clear of subnormal numbers, which are slow
+
+Layout = tuple[Ints, Ints, Floats, Floats, Floats]  # the groups' edges and bands; means, variances, factors
+
+
+def layout_of(prior: "GaussianMixture", groups: VarianceGroups) -> Layout:
+    return groups.edges, groups.band, prior.means, prior.variances, prior.factors
+
+
+def evidence(layout: Layout, z: Floats, precision: Floats, each: bool = False) -> Evidence:
+    """The sum of the sensors' evidence, or that of `each` along a first axis."""
+    slots, (components, rank), n = len(z) if each else 1, layout[-1].shape[2:], z.shape[1]
+    ratios, information = np.zeros((slots, components, n)), np.zeros((slots, components, rank, n))
+    added = np.zeros((slots, precision.shape[1], components, rank, rank))
+    _evidence(layout, z, precision, ratios, information, added)
+    return Evidence(ratios, information, added) if each else Evidence(ratios[0], information[0], added[0])
+
+
+def pool(total: Evidence, weights: Floats, groups: VarianceGroups) -> Belief:
+    """The probability of each component, and the shared factors given it."""
+    covariance, log_det = total.precision, np.zeros(total.precision.shape[:2])
+    if covariance.size:
+        precision = total.precision + np.eye(covariance.shape[-1])
+        covariance, log_det = np.linalg.inv(precision), np.linalg.slogdet(precision)[1]
+    components, n = total.log_ratios.shape
+    factors, odds = np.zeros(total.information.shape), np.empty((components + 1, n))
+    _pool(*total[:2], covariance, log_det, weights, groups.edges, groups.band, factors, odds)
+    _normalise(np.exp(odds, out=odds))  # NumPy's exp is vectorised, and Numba's is not
+    return Belief(odds[:-1], factors, covariance)
+
+
+def posterior(
+    layout: Layout, z: Floats, precision: Floats, belief: Belief, active: Ints
+) -> tuple[Floats, Floats]:
+    """The active sensors' posterior means, and each group's summed posterior variance."""
+    mean, variance = np.empty((len(active), z.shape[1])), np.empty((len(active), precision.shape[1]))
+    _posterior(layout, z, precision, *belief[:3], active, mean, variance)
+    return mean, variance
+
+
+@kernel
+def _evidence(
+    layout: Layout, z: Floats, precision: Floats, ratios: Floats, information: Floats, added: Floats
+) -> None:
+    edges, band, means, variances, factors = layout
+    sensors, _, components, rank = factors.shape
+    for k in range(sensors):
+        slot = k if len(ratios) > 1 else 0
+        for g in range(len(band)):
+            start, stop = edges[g], edges[g + 1]
+            data = z[k, start:stop]
+            for c in range(components):
+                snr, centre = variances[k, band[g], c] * precision[k, g], means[k, band[g], c]
+                weight = precision[k, g] / (1 + snr)
+                square, linear = 0.5 * snr * weight, weight * centre
+                offset = 0.5 * (np.log1p(snr) + linear * centre)
+                ratio, loading = ratios[slot, c, start:stop], factors[k, band[g], c]
+                for i in range(len(data)):
+                    ratio[i] += (square * data[i] + linear) * data[i] - offset
+                for j in range(rank):
+                    vector, strength = information[slot, c, j, start:stop], loading[j] * weight
+                    for i in range(len(data)):
+                        vector[i] += strength * (data[i] - centre)
+                    for other in range(rank):
+                        added[slot, g, c, j, other] += strength * loading[other]
+
+
+@kernel
+def _pool(
+    ratios: Floats,
+    information: Floats,
+    covariance: Floats,
+    log_det: Floats,
+    weights: Floats,
+    edges: Ints,
+    band: Ints,
+    factors: Floats,
+    log_odds_of: Floats,
+) -> None:
+    """Fill in the factors' means, and each component's and zero's log odds against the best."""
+    components, rank = covariance.shape[1:3]
+    for g in range(len(band)):
+        start, stop = edges[g], edges[g + 1]
+        for c in range(components):
+            log_odds, ratio = log_odds_of[c, start:stop], ratios[c, start:stop]
+            offset = np.log(weights[band[g], c]) - 0.5 * log_det[g, c]
+            for i in range(stop - start):
+                log_odds[i] = ratio[i] + offset
+            for j in range(rank):
+                factor = factors[c, j, start:stop]
+                for other in range(rank):
+                    vector, scale = information[c, other, start:stop], covariance[g, c, j, other]
+                    for i in range(stop - start):
+                        factor[i] += scale * vector[i]
+                vector = information[c, j, start:stop]
+                for i in range(stop - start):
+                    log_odds[i] += 0.5 * vector[i] * factor[i]
+        rest = 1 - weights[band[g]].sum()
+        log_odds_of[components, start:stop] = np.log(rest) if rest > 1e-12 else -np.inf
+    top = log_odds_of[components].copy()
+    for c in range(components):
+        for i in range(len(top)):
+            top[i] = max(top[i], log_odds_of[c, i])
+    for c in range(components + 1):
+        for i in range(len(top)):
+            log_odds_of[c, i] = max(log_odds_of[c, i] - top[i], LEAST_LOG_ODDS)
+
+
+@kernel
+def _normalise(odds: Floats) -> None:
+    total = odds[-1]
+    for c in range(len(odds) - 1):
+        for i in range(len(total)):
+            total[i] += odds[c, i]
+    for c in range(len(odds) - 1):
+        row = odds[c]
+        for i in range(len(total)):
+            row[i] /= total[i]
+
+
+@kernel
+def _posterior(
+    layout: Layout,
+    z: Floats,
+    precision: Floats,
+    probabilities: Floats,
+    factor_means: Floats,
+    covariance: Floats,
+    active: Ints,
+    mean: Floats,
+    variance: Floats,
+) -> None:
+    edges, band, means, variances, factors = layout
+    components, rank = factors.shape[2:]
+    scratch = np.empty(z.shape[1])
+    for place, k in enumerate(active):
+        for g in range(len(band)):
+            start, stop = edges[g], edges[g + 1]
+            data, estimate, given_c = z[k, start:stop], mean[place, start:stop], scratch[start:stop]
+            estimate[:] = 0.0
+            second_moment = 0.0
+            for c in range(components):
+                own, loading = variances[k, band[g], c], factors[k, band[g], c]
+                keep = 1 / (1 + own * precision[k, g])
+                spread, centre = own * keep, keep * means[k, band[g], c]
+                for i in range(len(data)):
+                    given_c[i] = (1 - keep) * data[i] + centre
+                for j in range(rank):
+                    factor, strength = factor_means[c, j, start:stop], keep * loading[j]
+                    for i in range(len(data)):
+                        given_c[i] += strength * factor[i]
+                    for other in range(rank):
+                        spread += strength * covariance[g, c, j, other] * keep * loading[other]
+                probability = probabilities[c, start:stop]
+                for i in range(len(data)):
+                    estimate[i] += probability[i] * given_c[i]
+                    second_moment += probability[i] * (spread + given_c[i] * given_c[i])
+            squares = 0.0
+            for i in range(len(data)):
+                squares += estimate[i] * estimate[i]
+            variance[place, g] = max(second_moment - squares, 0.0)

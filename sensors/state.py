@@ -1,0 +1,48 @@
+"""All that a group of sensors carries from one round to the next. Arrays have a row for each sensor."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from sensors.arrays import Floats, Ints, Mask
+from sensors.priors.mixture import GaussianMixture
+
+
+class PseudoData(NamedTuple):
+    """What a linear step gives: the signal plus Gaussian noise of a known precision."""
+
+    mean: Floats  # (sensors, n)
+    precision: Floats  # (sensors, groups)
+    residual: Floats  # (sensors,): the mean square of what the estimate leaves of the measurements
+
+
+class Posterior(NamedTuple):
+    """What a denoiser gives. An entry's variance is the mean's derivative over the precision."""
+
+    mean: Floats  # (sensors, n)
+    variance: Floats  # (sensors, groups): summed over each group
+
+
+class Progress(NamedTuple):
+    """What the stopping rule knows."""
+
+    unconverged: Mask
+    expected_nmse: Floats
+    lowest: Floats  # the least residual so far
+    stalled: Floats  # rounds since it was reached
+
+
+@dataclass(eq=False)
+class State:
+    """The parts of a round read this and return their results; only the group writes them in."""
+
+    prior: GaussianMixture
+    pseudo: PseudoData
+    posterior: Posterior
+    memory: Any  # the linear step's own
+    progress: Progress
+    running: Mask  # neither solved directly nor diverged
+    diverged: Mask
+    updates: Ints
+    solves: Ints  # finishing solves tried
+    next_solve: Ints  # the first round in which another may be
+    waiting: bool  # for the lead to finish

@@ -1,0 +1,69 @@
+"""The stopping rule, which judges without the truth."""
+
+from typing import Any
+
+import numpy as np
+
+from sensors.arrays import Floats, Ints, Mask
+from sensors.compiled import kernel
+from sensors.likelihoods import Gaussian
+from sensors.state import Posterior, Progress, State
+
+EXACT = 1e-10  # squared relative change at which a noiseless estimate has converged
+SMALL_NMSE, NEAR_NOISE = 0.02, 30  # below both, in error and in residual over noise, a sensor is through
+# At small n an estimate can circle its fixed point for ever. Once the residual has stopped reaching new lows,
+# a larger change counts as none: soon if the sensor is through, and late if it may yet break through.
+CIRCLING, SOON, LATE = 100, 10, 100
+
+
+class StoppingRule:
+    """A sensor has converged once its squared change is a share `tolerance` of the error that it expects."""
+
+    def __init__(self, tolerance: float, likelihood: Gaussian) -> None:
+        self.tolerance, noise = float(tolerance), likelihood.noise
+        self.near = np.full(len(likelihood.counts), np.inf) if noise is None else NEAR_NOISE * noise
+
+    def start(self) -> Progress:
+        count = len(self.near)
+        return Progress(np.ones(count, dtype=bool), np.ones(count), np.full(count, np.inf), np.zeros(count))
+
+    def judge(self, state: State, new: Posterior, active: Ints) -> tuple[Progress, Ints]:
+        """The progress after the active sensors' `new` estimates, and those that need a linear step.
+
+        One that converges before it is through still does: its slow progress may get the others through.
+        """
+        progress: list[Any] = [part.copy() for part in state.progress]
+        before = state.posterior.mean, state.pseudo.residual
+        return Progress(*progress), _judge(*new, *before, active, self.tolerance, self.near, *progress)
+
+
+@kernel
+def _judge(
+    mean: Floats,
+    variance: Floats,
+    previous: Floats,
+    residual: Floats,
+    active: Ints,
+    tolerance: float,
+    near: Floats,
+    unconverged: Mask,
+    nmse: Floats,
+    lowest: Floats,
+    stalled: Floats,
+) -> Ints:
+    stepping = np.empty(len(active), dtype=np.bool_)
+    for place, k in enumerate(active):
+        change = energy = 0.0
+        for i in range(mean.shape[1]):
+            change += (mean[place, i] - previous[k, i]) ** 2
+            energy += mean[place, i] ** 2
+        error = variance[place].sum()
+        nmse[k] = error / (error + energy) if error > 0 else 0.0
+        stalled[k] += 1
+        if residual[k] < 0.999 * lowest[k]:
+            stalled[k], lowest[k] = 0, residual[k]
+        through = nmse[k] < SMALL_NMSE and residual[k] < near[k]
+        allowed = tolerance * (CIRCLING if stalled[k] >= (SOON if through else LATE) else 1)
+        unconverged[k] = change > allowed * min(error, energy) + EXACT * energy
+        stepping[place] = unconverged[k] or not through
+    return active[stepping]

@@ -1,0 +1,83 @@
+"""Files that the first release wrote, in format 1, open whole."""
+
+import json
+import shutil
+from dataclasses import fields
+from pathlib import Path
+
+import numpy as np
+import pytest
+from cases import run, scenario, waves
+
+import csnet
+from csnet.output.summaries import summary
+
+RELEASE = Path(__file__).parent / "release"
+NETWORK = scenario(RELEASE / "result" / "scenario.toml")
+
+
+def assert_holds(loaded, stored, arrays):
+    """Every stored value is in the loaded object."""
+    if isinstance(stored, dict) and stored.keys() == {"array"}:
+        assert np.array_equal(loaded, arrays[stored["array"]], equal_nan=True)
+    elif isinstance(loaded, csnet.Scenario):
+        assert loaded.to_dict() == stored
+    elif isinstance(stored, dict):
+        for name, value in stored.items():
+            assert_holds(loaded[name] if hasattr(loaded, "keys") else getattr(loaded, name), value, arrays)
+    else:
+        assert (loaded.tolist() if hasattr(loaded, "tolist") else loaded) == stored
+
+
+@pytest.mark.parametrize("name", ["plan", "result", "recording", "comparison", "sweep", "lifetime"])
+def test_plans_results_and_experiments(name, tmp_path):
+    loaded, record = csnet.load(RELEASE / name), json.loads((RELEASE / name / "results.json").read_text())
+    assert type(loaded) is getattr(csnet, record["type"])
+    assert_holds(loaded, record["stored"], np.load(RELEASE / name / "arrays.npz"))
+    now = summary(loaded)
+    for key in record.keys() - {"format", "type", "stored"}:
+        assert now[key] == (record[key] if key == "table" else pytest.approx(record[key]))
+    loaded.save(tmp_path)
+    assert repr(csnet.load(tmp_path)) == repr(loaded)
+
+
+def test_a_scenario_runs_on_the_same_signals():
+    assert np.array_equal(run(NETWORK).signals, csnet.load(RELEASE / "result").signals)
+
+
+@pytest.mark.parametrize("name", ["sweep", "comparison"])
+def test_a_journal_resumes_and_keeps_its_trials(name, tmp_path):
+    shutil.copytree(RELEASE / name, tmp_path, dirs_exist_ok=True)
+    longer, where = scenario(tmp_path / "scenario.toml", trials=3), {"backend": "local", "out": tmp_path}
+    if name == "sweep":
+        resumed = csnet.sweep(
+            longer, {"allocation.budget": [1.0, 1.2], "fusion.decoder": ["joint", "omp"]}, **where
+        )
+    else:
+        resumed = csnet.compare(longer, ["optimal", "equal"], **where)
+    before = csnet.load(RELEASE / name).trials
+    assert len(resumed.trials) == 1.5 * len(before)
+    assert resumed.trials.query("trial < 2")[list(before)].to_dict("list") == before.to_dict("list")
+
+
+def test_a_prior():
+    path = RELEASE / "recording" / "prior.npz"
+    prior, stored = csnet.GaussianMixture.load(path), np.load(path)
+    assert all(np.array_equal(getattr(prior, name), stored[name]) for name in stored.keys() - {"format"})
+    assert not prior.means.any()
+    assert (
+        run(
+            signal__file=waves(3, 128), signal__window=32, signal__prior=path, allocation__mean_rate=0.4
+        ).nmse_db
+        < -6
+    )
+
+
+def test_a_dictionary():
+    path = RELEASE / "dictionary.npz"
+    learned, stored = csnet.LearnedDictionary.load(path), np.load(path)
+    assert all(np.array_equal(getattr(learned, part.name), stored[part.name]) for part in fields(learned))
+    assert (
+        run(signal__file=waves(), signal__window=32, signal__basis=path, allocation__mean_rate=0.4).nmse_db
+        < -3
+    )
