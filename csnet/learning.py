@@ -22,12 +22,19 @@ MOST_ENTRIES = 2**28  # in the codes, and in the samples' Gram matrices: 2 GiB e
 
 @dataclass(frozen=True, eq=False)
 class LearnedDictionary:
-    """`codes @ dictionary` approximates the samples. The histories begin with the starting dictionary."""
+    """`codes @ dictionary` approximates the samples. The histories begin with the starting dictionary.
 
-    dictionary: Floats  # (atoms, length), with unit rows
-    codes: Floats  # (samples, atoms)
-    errors: Floats  # the squared error over the samples' energy
-    conditions: Floats  # the largest condition number among the samples' sets of atoms
+    Attributes:
+        dictionary: (atoms, length), with unit rows.
+        codes: (samples, atoms).
+        errors: the squared error over the samples' energy.
+        conditions: the largest condition number among the samples' sets of atoms.
+    """
+
+    dictionary: Floats
+    codes: Floats
+    errors: Floats
+    conditions: Floats
     method: str
     nonzeros: int
 

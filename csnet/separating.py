@@ -21,11 +21,17 @@ FEWEST_SAMPLES, MOST_SAMPLES, MOST_MIXTURES = 16, 2**23, 4096
 
 @dataclass(frozen=True, eq=False)
 class Separation:
-    """The strongest source comes first, and the largest entry of each mixing column is positive."""
+    """The strongest source comes first, and the largest entry of each mixing column is positive.
 
-    sources: Floats  # (sources, samples) or (sources, height, width)
-    mixing: Floats  # (mixtures, sources), with unit columns
-    noise: float  # the deviation of the noise in each mixture, as given or estimated
+    Attributes:
+        sources: (sources, samples) or (sources, height, width).
+        mixing: (mixtures, sources), with unit columns.
+        noise: the deviation of the noise in each mixture, as given or estimated.
+    """
+
+    sources: Floats
+    mixing: Floats
+    noise: float
 
 
 def separate(

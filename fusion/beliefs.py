@@ -13,7 +13,7 @@ class Combiner:
     """As it is, for sensors that decode alone: it hands back their empty evidence."""
 
     weights: Floats | None = None  # the prior's, as fusion has learned them
-    support: Floats | None = None  # (n,): the last belief that each position is non-zero
+    probabilities: Floats | None = None  # the last ones, where they are a posterior on the support
 
     def __init__(self, groups: VarianceGroups) -> None:
         self.groups = groups
@@ -37,7 +37,7 @@ class Pooling(Combiner):
         if self.log_odds is not None:
             evidence = evidence._replace(log_ratios=evidence.log_ratios + self.log_odds)
         belief = pool(evidence, self.weights, self.groups)
-        self.support = belief.probabilities.sum(axis=0)
+        self.probabilities = belief.probabilities
         if self.learn:
             starts = self.groups.band_edges
             members = np.add.reduceat(belief.probabilities, starts[:-1], axis=1).T

@@ -31,8 +31,9 @@ class Rounds:
             belief = Belief(*combiner.combine(evidence)[:3], round, schedule.solo(evidence.lead_noise))
             evidence = _total(exchange(belief))
             if not evidence.unconverged:
-                return Ending("converged", round, combiner.weights, combiner.support)
-        return Ending("max-rounds", self.limit, combiner.weights, combiner.support)
+                break
+        support = None if combiner.probabilities is None else combiner.probabilities.sum(axis=0)
+        return Ending("max-rounds" if evidence.unconverged else "converged", round, combiner.weights, support)
 
 
 def _total(groups: Sequence[Evidence]) -> Evidence:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple, get_args
 
-from sensors.arrays import Floats, Ints, Mask
+from sensors.arrays import Floats, Mask
 from sensors.group import SensorGroup
 from sensors.priors.mixture import GaussianMixture
 
@@ -48,7 +48,7 @@ class Reconstruction:
     prior: GaussianMixture | None = None
     noise_variance: Floats | None = None
     support: Floats | None = None
-    updates: Ints | None = None
+    updates: Floats | None = None
     residual: Floats | None = None
     expected_nmse: Floats | None = None
     expected_mse: Floats | None = None
@@ -65,7 +65,7 @@ class Reconstruction:
             state.prior if ending.weights is None else replace(state.prior, weights=ending.weights),
             group.step.noise(state) * state.running if noise is None else noise,
             ending.support,
-            state.updates,
+            state.progress.updates,
             state.pseudo.residual,
             state.progress.expected_nmse,
             state.posterior.variance.sum(axis=1) / state.prior.n,

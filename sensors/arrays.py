@@ -48,14 +48,6 @@ def edges_of(sizes: ArrayLike) -> Ints:
     return np.concatenate([[0], np.cumsum(sizes)]).astype(np.int64)
 
 
-def with_rows(array: Floats, index: Ints, rows: Floats) -> Floats:
-    """`array` with these rows, in rising order, replaced. It is used up, so that nothing is copied."""
-    if len(index) == len(array):
-        return rows
-    array[index] = rows
-    return array
-
-
 def row_squares(rows: Floats) -> Floats:
     squares: Floats = np.einsum("ij,ij->i", rows, rows)
     return squares

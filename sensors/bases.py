@@ -3,7 +3,7 @@
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 import pywt
@@ -16,41 +16,37 @@ COARSEST = 8  # samples along the shortest side of a wavelet's coarsest band
 MOST_LEVELS = 5
 
 
-class Basis(Protocol):
+class Basis(ABC):
     name: str
     edges: Ints  # where the bands begin
-    orthonormal: bool
+    orthonormal = True
 
+    @abstractmethod
     def analyse(self, samples: Floats) -> Floats:
         """(signals, *shape) to (signals, n)."""
 
+    @abstractmethod
     def synthesise(self, coefficients: Floats) -> Floats:
         """(signals, n) to (signals, *shape)."""
 
     def correlate(self, samples: Floats) -> Floats:
         """The adjoint of `synthesise`."""
-
-
-class Orthonormal(ABC):
-    orthonormal = True
-
-    @abstractmethod
-    def analyse(self, samples: Floats) -> Floats: ...
-
-    def correlate(self, samples: Floats) -> Floats:
         return self.analyse(samples)
 
 
-class Cosines(Orthonormal):
+class Cosines(Basis):
     """The orthonormal DCT. The constant is a band of its own, and the others are half-octaves."""
 
     name = "dct"
 
     def __init__(self, shape: Sequence[int]) -> None:
         self.shape, self.axes = tuple(shape), tuple(range(1, len(shape) + 1))
-        grids = np.meshgrid(*(np.arange(side) * max(shape) / side for side in shape), indexing="ij")
-        frequency = np.sqrt(np.square(grids).sum(axis=0)).ravel()
-        band = np.where(frequency > 0, np.floor(2 * np.log2(np.maximum(frequency, 2))), 0)
+        # In whole numbers, so that a frequency on a band's edge falls the same way on every machine.
+        grids = np.meshgrid(
+            *(np.arange(side) * (max(shape) * min(shape) // side) for side in shape), indexing="ij"
+        )
+        squares = np.square(grids).sum(axis=0).ravel()
+        band = (squares > 0) * np.frexp(np.maximum(squares // min(shape) ** 2, 4))[1]
         self.order = np.argsort(band, kind="stable")
         self.edges = edges_of(np.unique(band, return_counts=True)[1])
 
@@ -65,7 +61,7 @@ class Cosines(Orthonormal):
         return samples
 
 
-class Wavelets(Orthonormal):
+class Wavelets(Basis):
     """An orthogonal, periodic wavelet transform, with a band for each level and orientation."""
 
     def __init__(self, name: str, shape: Sequence[int]) -> None:

@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from sensors.arrays import Floats, Ints, Mask, row_squares, with_rows
+from sensors.arrays import Floats, Ints, Mask, row_squares
+from sensors.learning import learned
 from sensors.links.protocol import Link
 from sensors.measurements import Measurements
 from sensors.messages import Belief, Evidence
 from sensors.method import Method
-from sensors.priors.learning import learned
 from sensors.priors.mixture import GaussianMixture
-from sensors.state import Posterior, PseudoData, State
+from sensors.state import Posterior, State, merged
 from sensors.steps.finishing import Finisher
 from sensors.stopping import StoppingRule
 
@@ -47,7 +47,6 @@ class SensorGroup:
             self.stopping.start(),
             running=np.ones(count, dtype=bool),
             diverged=np.zeros(count, dtype=bool),
-            updates=np.zeros(count, dtype=np.int64),
             solves=np.zeros(count, dtype=np.int64),
             next_solve=np.zeros(count, dtype=np.int64),
             waiting=method.lead_first,
@@ -66,18 +65,17 @@ class SensorGroup:
             belief, active = self.link.receive(belief, wanted)
             if len(active):
                 self._update(belief, active)
-        arrays = self.link.send(self._evidence, active, belief.round if belief else 0)[:3]
-        return Evidence(*arrays, self.link.unfinished(state.progress.unconverged), self._lead_noise())
+        sent = self.link.send(self._evidence, active, belief.round if belief else 0)
+        return Evidence(*sent[:3], self.link.unfinished(state.progress.unconverged), self._lead_noise())
 
     def _update(self, belief: Belief, active: Ints) -> None:
         state = self.state
-        state.updates[active] += 1
         new = self.denoiser.posterior(state, belief, active)
         if self.method.learn:
-            seen = state.pseudo.mean, state.pseudo.precision, belief, active
+            seen = state.pseudo, belief, active
             state.prior = learned(state.prior, self.data.groups, *seen, self.method.least_own)
         state.progress, stepping = self.stopping.judge(state, new, active)
-        state.posterior = Posterior._make(map(with_rows, state.posterior, (active, active), new))
+        state.posterior = merged(state.posterior, active, new)
         if self.finisher and (solve := self.finisher.attempt(state, belief, active)):
             state.solves[solve.tried] += 1
             state.next_solve[solve.tried] = belief.round + state.solves[solve.tried]
@@ -85,7 +83,7 @@ class SensorGroup:
             stepping = stepping[state.running[stepping]]
         if len(stepping):
             pseudo, state.memory = self.step.update(state, stepping)
-            state.pseudo = PseudoData._make(map(with_rows, state.pseudo, (stepping,) * 3, pseudo))
+            state.pseudo = merged(state.pseudo, stepping, pseudo)
         if not (bounded := state.pseudo.residual <= self.ceiling).all():
             lost = np.flatnonzero(state.running & ~bounded)
             state.diverged[lost] = True

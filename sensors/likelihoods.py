@@ -36,13 +36,13 @@ class Gaussian:
         return np.add.reduceat(np.square(self.values), self.starts[:-1]) / self.counts
 
     def residual(
-        self, operator: Operator, x: Floats, previous: Floats, onsager: Floats, damping: float, active: Ints
+        self, operator: Operator, x: Floats, previous: Floats, slopes: Floats, damping: float, active: Ints
     ) -> tuple[Floats, Floats]:
-        """AMP's output step, `r = y - A x + onsager * previous`, damped; and `A' r`.
+        """AMP's output step, `r = y - A x + previous * slopes / m`, damped; and `A' r`.
 
-        `x` and `onsager` have a row for each active sensor. Being linear, it reads the matrix once.
+        `x` and the denoiser's summed `slopes` have a row for each active sensor.
         """
-        target = _target(self.values, self.starts, previous, onsager, damping, active)
+        target = _target(self.values, self.starts, previous, slopes, damping, active)
         return operator.fused(x if damping == 1 else damping * x, target, active)
 
     def explains(self, sensors: Ints, squares: Floats, freedom: Ints) -> Mask:
@@ -54,10 +54,11 @@ class Gaussian:
 
 @kernel
 def _target(
-    y: Floats, starts: Ints, previous: Floats, onsager: Floats, damping: float, active: Ints
+    y: Floats, starts: Ints, previous: Floats, slopes: Floats, damping: float, active: Ints
 ) -> Floats:
     target = previous.copy()
     for place, k in enumerate(active):
+        onsager = slopes[place] / (starts[k + 1] - starts[k])
         for a in range(starts[k], starts[k + 1]):
-            target[a] = damping * y[a] + (damping * onsager[place] + 1 - damping) * previous[a]
+            target[a] = damping * y[a] + (damping * onsager + 1 - damping) * previous[a]
     return target

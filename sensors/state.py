@@ -1,7 +1,7 @@
 """All that a group of sensors carries from one round to the next. Arrays have a row for each sensor."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from sensors.arrays import Floats, Ints, Mask
 from sensors.priors.mixture import GaussianMixture
@@ -22,6 +22,18 @@ class Posterior(NamedTuple):
     variance: Floats  # (sensors, groups): summed over each group
 
 
+Rows = TypeVar("Rows", bound=tuple[Floats, ...])
+
+
+def merged(old: Rows, active: Ints, new: Rows) -> Rows:
+    """`old`, which is used up, with the active sensors' rows replaced."""
+    if len(active) == len(old[0]):
+        return new
+    for array, rows in zip(old, new, strict=True):
+        array[active] = rows
+    return old
+
+
 class Progress(NamedTuple):
     """What the stopping rule knows."""
 
@@ -29,11 +41,12 @@ class Progress(NamedTuple):
     expected_nmse: Floats
     lowest: Floats  # the least residual so far
     stalled: Floats  # rounds since it was reached
+    updates: Floats
 
 
 @dataclass(eq=False)
 class State:
-    """The parts of a round read this and return their results; only the group writes them in."""
+    """Parts read this and return their results, which the group writes in. Each may reuse its own field."""
 
     prior: GaussianMixture
     pseudo: PseudoData
@@ -42,7 +55,6 @@ class State:
     progress: Progress
     running: Mask  # neither solved directly nor diverged
     diverged: Mask
-    updates: Ints
     solves: Ints  # finishing solves tried
     next_solve: Ints  # the first round in which another may be
     waiting: bool  # for the lead to finish

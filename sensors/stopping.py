@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from sensors.arrays import Floats, Ints, Mask
+from sensors.arrays import Floats, Ints
 from sensors.compiled import kernel
 from sensors.likelihoods import Gaussian
 from sensors.state import Posterior, Progress, State
@@ -25,32 +25,27 @@ class StoppingRule:
 
     def start(self) -> Progress:
         count = len(self.near)
-        return Progress(np.ones(count, dtype=bool), np.ones(count), np.full(count, np.inf), np.zeros(count))
+        return Progress(
+            np.ones(count, dtype=bool),
+            np.ones(count),
+            np.full(count, np.inf),
+            np.zeros(count),
+            np.zeros(count),
+        )
 
     def judge(self, state: State, new: Posterior, active: Ints) -> tuple[Progress, Ints]:
         """The progress after the active sensors' `new` estimates, and those that need a linear step.
 
         One that converges before it is through still does: its slow progress may get the others through.
         """
-        progress: list[Any] = [part.copy() for part in state.progress]
         before = state.posterior.mean, state.pseudo.residual
-        return Progress(*progress), _judge(*new, *before, active, self.tolerance, self.near, *progress)
+        return state.progress, _judge(new[:], before, active, self.tolerance, self.near, state.progress[:])
 
 
 @kernel
-def _judge(
-    mean: Floats,
-    variance: Floats,
-    previous: Floats,
-    residual: Floats,
-    active: Ints,
-    tolerance: float,
-    near: Floats,
-    unconverged: Mask,
-    nmse: Floats,
-    lowest: Floats,
-    stalled: Floats,
-) -> Ints:
+def _judge(new: Any, before: Any, active: Ints, tolerance: float, near: Floats, progress: Any) -> Ints:
+    (mean, variance), (previous, residual) = new, before
+    unconverged, nmse, lowest, stalled, updates = progress
     stepping = np.empty(len(active), dtype=np.bool_)
     for place, k in enumerate(active):
         change = energy = 0.0
@@ -59,7 +54,7 @@ def _judge(
             energy += mean[place, i] ** 2
         error = variance[place].sum()
         nmse[k] = error / (error + energy) if error > 0 else 0.0
-        stalled[k] += 1
+        stalled[k], updates[k] = stalled[k] + 1, updates[k] + 1
         if residual[k] < 0.999 * lowest[k]:
             stalled[k], lowest[k] = 0, residual[k]
         through = nmse[k] < SMALL_NMSE and residual[k] < near[k]

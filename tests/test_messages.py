@@ -3,8 +3,7 @@ from contextlib import suppress
 import msgpack
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from sensors.messages import VERSION, Belief, Evidence, MessageError, decode, encode, quantised
 

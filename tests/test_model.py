@@ -9,8 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from cases import nmse_db, problem, run, scenario, waves
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from scipy import stats
 from test_commands import csnet_command  # noqa: F401
 from test_real_input import LEADS
@@ -130,11 +129,20 @@ def test_sensors_are_matched_by_name(model, packets, tmp_path):
     shuffled = FRAME[1024:][NAMES[::-1]].assign(other=1.5).rename(columns=str.upper)
     shuffled.to_csv(tmp_path / "later.csv", index=False, sep=";")
     assert model.encode(shuffled) == model.encode(tmp_path / "later.csv") == packets
+    assert model.encode([shuffled[name] for name in shuffled]) == model.encode(dict(shuffled)) == packets
     with pytest.raises(csnet.InputError, match="no sensor is called 'west'"):
         model.encode(FRAME[NAMES[:3]])
     for values in (LATER[:3], LATER[:, :100]):
         with pytest.raises(csnet.InputError, match="takes 4 sensors of at least 128 samples"):
             model.encode(values)
+
+
+def test_another_interval_or_window_is_not_taken_for_the_models():
+    model = csnet.fit(scenario(BASE, signal__sample_seconds=60))
+    with pytest.raises(csnet.InputError, match="every 60 s, but these are 300 s apart"):
+        model.encode(FRAME.set_index(pd.date_range("2024-01-01", periods=2048, freq="5min")))
+    short, long = (csnet.fit(scenario(signal__n=n, allocation__rates=[60 / n] * 2)) for n in (120, 240))
+    assert "another model" in long.decode(short.encode(np.eye(2, 120))).notes[0]
 
 
 def test_a_stream_can_be_encoded_and_decoded_piece_by_piece(model, packets):

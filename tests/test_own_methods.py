@@ -1,5 +1,7 @@
 """Users' own decoders and denoisers, and priors with means."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from cases import nmse_db, problem, run, scenario, waves
@@ -67,13 +69,22 @@ def test_a_decoder_gets_learned_statistics_where_none_are_given():
 
 
 @pytest.mark.parametrize("scale", [1e-8, 1, 1e8])
-@pytest.mark.parametrize("shape", [None, lambda a: (a > 0) / 7, lambda a: a * np.geomspace(0.5, 2, 400)])
+@pytest.mark.parametrize("shape", [None, lambda a: (a > 0) / 7])
 def test_a_denoiser_in_reconstruct(shape, scale):
     matrices, measurements, signals = problem(shape=shape)
     found = csnet.reconstruct(matrices, measurements * scale, denoiser=soft)
     assert found.status == "converged"
     ours = nmse_db(csnet.reconstruct(matrices, measurements, "soft-threshold").signals, signals)
     assert nmse_db(found.signals / scale, signals) < ours + 1 < -20
+
+
+def test_a_denoiser_has_one_variance_even_where_the_columns_differ():
+    """So soft thresholding ends at the plain LASSO's solution, not at that of unit columns."""
+    (a,), (y,), _ = problem(sensors=1, shape=lambda a: a * np.geomspace(0.5, 2, 400))
+    (x,) = csnet.reconstruct(a, y, denoiser=SoftWithDerivative, noise_variance=1e-4, tolerance=0).signals
+    pulls = (y - a @ x) @ a
+    assert pulls[x != 0] / abs(pulls).max() == pytest.approx(np.sign(x[x != 0]), abs=0.02)
+    assert 40 < np.count_nonzero(x) < 200
 
 
 def test_a_denoiser_that_uses_the_shared_support_needs_fewer_measurements():
@@ -116,6 +127,8 @@ def test_a_wrong_answer_gets_one_line(key, answer, cause):
         ({"fusion__decoder": our_omp, "fusion__damping": 0.5}, "does not apply to the decoder our_omp"),
         ({"fusion__decoder": "absent:decoder"}, "cannot load absent:decoder"),
         ({"fusion__decoder": "math:pi"}, "should be a function"),
+        ({"fusion__decoder": soft}, "soft should be a function of one argument"),
+        ({"fusion__denoiser": "string:Template"}, "a class that needs no argument"),
         ({"fusion__denoiser": "soft"}, "module:name"),
     ],
 )
@@ -164,3 +177,33 @@ def test_means_are_learned_and_saved(tmp_path):
     assert nmse_db(found.signals, signals) < -60
     found.prior.save(tmp_path / "prior.npz")
     assert csnet.GaussianMixture.load(tmp_path / "prior.npz").means == pytest.approx(3, rel=1e-3)
+
+
+def scaled(data, gain=1.0):
+    return gain * our_omp(data)
+
+
+def test_cells_that_differ_only_inside_a_function_are_never_taken_for_each_other(tmp_path):
+    def sweep(*decoders, **options):
+        return csnet.sweep(
+            scenario(BASE, trials=1), {"fusion.decoder": decoders}, backend="local", **options
+        ).table
+
+    for pair in (
+        [partial(scaled, gain=1), partial(scaled, gain=0.5)],
+        [lambda d: scaled(d), lambda d: scaled(d) / 2],
+    ):
+        first, second = sweep(*pair)["mean_nmse_db"]
+        assert first < -25
+        assert second == pytest.approx(-6, abs=0.2)
+    assert sweep(partial(scaled, gain=1), out=tmp_path)["fusion.decoder"][0] == "scaled(gain=1)"
+    sweep(partial(scaled, gain=1), partial(scaled, gain=2), out=tmp_path)
+    assert len((tmp_path / "trials.jsonl").read_text().splitlines()) == 3
+    with pytest.raises(csnet.InputError, match="another experiment"):
+        sweep(partial(scaled, gain=1), partial(scaled, gain=3), out=tmp_path)
+
+
+@pytest.mark.parametrize("denoiser", [SoftWithDerivative(), partial(soft), lambda pseudo, variance: pseudo])
+def test_a_model_is_not_saved_with_code_that_its_name_would_not_bring_back(denoiser, tmp_path):
+    with pytest.raises(csnet.InputError, match="saved by its name"):
+        csnet.fit(scenario(BASE, fusion__denoiser=denoiser)).save(tmp_path / "model.npz")

@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 from cases import plan, run, scenario
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 import csnet
 

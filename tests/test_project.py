@@ -100,6 +100,7 @@ def test_one_table_names_the_decoders():
         }
         # The theory's thresholds have their own kinds of decoding, two of which are called alike.
         alike = {"individual", "sequential"} if "theory" in str(path.relative_to(ROOT)) else set()
+        alike |= {"lasso"} if "lars_path" in path.read_text() else set()  # a keyword of scikit-learn
         assert path.name == "table.py" or not texts & DECODERS.keys() - alike, path
 
 

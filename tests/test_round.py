@@ -5,8 +5,7 @@ from statistics import NormalDist
 import numpy as np
 import pytest
 import pywt
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from scipy import stats
 from scipy.special import softmax
 
@@ -16,7 +15,6 @@ from sensors.operators import generator
 from sensors.operators.base import Operator
 from sensors.operators.ensemble import KINDS, Ensemble
 from sensors.operators.lazy import LazyGaussian
-from sensors.operators.normals import fill_normal
 from sensors.operators.stored import Stored
 from sensors.operators.users import taken_in
 from sensors.priors.groups import VarianceGroups
@@ -71,7 +69,7 @@ def test_one_pass_gives_both_products(seed, counts, n):
     matrix, x = random.standard_normal((starts[-1], n), np.float32), random.normal(size=(len(counts), n))
     before = random.normal(size=starts[-1])
     stored, back, active = Stored(matrix, starts), np.zeros_like(x), np.arange(0, len(counts), 2)
-    residual, back[active] = stored.fused(x[active], before, active)
+    residual, back[active] = stored.fused(x[active], before.copy(), active)
     plain = Operator.fused(stored, x[active], before, active)
     assert plain[0] == pytest.approx(residual)
     assert plain[1] == pytest.approx(back[active])
@@ -86,7 +84,7 @@ def test_one_pass_gives_both_products(seed, counts, n):
 def test_large_matrices_in_pieces_and_in_16_bits(exact, tolerance):
     random = np.random.default_rng(0)
     matrix, x, y = random.normal(size=(1501, 3000)), random.normal(size=(1, 3000)), random.normal(size=1501)
-    _, back = taken_in([matrix], exact)[0].fused(x, y, np.arange(1))
+    _, back = taken_in([matrix], exact)[0].fused(x, y.copy(), np.arange(1))
     expected = (y - matrix @ x[0]) @ matrix
     assert np.linalg.norm(back[0] - expected) < tolerance * np.linalg.norm(expected)
 
@@ -94,7 +92,7 @@ def test_large_matrices_in_pieces_and_in_16_bits(exact, tolerance):
 @given(seeds, st.integers(1, 30), st.integers(1, 30), st.integers(1, 12))
 def test_a_lazy_matrix_is_one_matrix_for_life(seed, m, n, rounds):
     random = np.random.default_rng(seed)
-    lazy, asked = LazyGaussian(m, random.random(n), 8, random), []
+    lazy, asked = LazyGaussian(m, random.random(n), 8, np.uint64(seed)), []
     for _ in range(rounds):
         x, y, back = random.normal(size=(1, n)), random.normal(size=m), np.empty((1, n))
         residual = y.copy()
@@ -109,7 +107,7 @@ def test_a_lazy_matrix_is_one_matrix_for_life(seed, m, n, rounds):
 @given(seeds, st.floats(0.05, 0.8))
 def test_a_lazy_matrix_stays_accurate_as_its_questions_converge(seed, rate):
     random = np.random.default_rng(seed)
-    lazy, limit = LazyGaussian(300, np.ones(500), 70, random), random.normal(size=500)
+    lazy, limit = LazyGaussian(300, np.ones(500), 70, np.uint64(seed)), random.normal(size=500)
     questions = limit + rate ** np.arange(70)[:, None] * random.normal(size=(70, 500))
     answers = np.array([lazy.matvec(x) for x in questions])
     assert lazy.stored is None
@@ -119,8 +117,8 @@ def test_a_lazy_matrix_stays_accurate_as_its_questions_converge(seed, rate):
 
 def test_a_lazy_matrix_is_gaussian_even_under_adaptive_questions():
     entries, norms, random = [], [], np.random.default_rng(0)
-    for _ in range(400):
-        lazy, x = LazyGaussian(12, np.ones(20), 6, random), np.ones(20)
+    for key in range(400):
+        lazy, x = LazyGaussian(12, np.ones(20), 6, generator.key_of(0, key)), np.ones(20)
         for _ in range(4):  # the power method
             x = lazy.rmatvec(lazy.matvec(x / np.linalg.norm(x)))
         entries.append(lazy.completed().entries * 12**0.5)
@@ -128,13 +126,6 @@ def test_a_lazy_matrix_is_gaussian_even_under_adaptive_questions():
     dense = np.linalg.norm(random.normal(size=(2000, 12, 20)), 2, axis=(1, 2))
     assert stats.ks_2samp(norms, dense).pvalue > 1e-3
     assert stats.kstest(np.ravel(entries), "norm").pvalue > 1e-3
-
-
-def test_fast_normals_are_normal_and_uncorrelated():
-    values = fill_normal(np.random.Generator(np.random.SFC64(0)), np.empty((31, 32768)))
-    assert stats.kstest(values.ravel(), "norm").pvalue > 1e-3
-    cosines, sines = (half.ravel() for half in np.split(values, 2, axis=1))
-    assert stats.pearsonr(cosines**2, sines**2).pvalue > 1e-3
 
 
 @pytest.mark.parametrize("name", ["dct", "db4", "haar"])

@@ -74,4 +74,4 @@ def decode(
         write_decoded(decoded, scratch)
     for note in notes + decoded.notes:
         print(printable(f"Note: {note}"))
-    print(f"Wrote {decoded.signals[0].size:,} samples of {len(decoded.names):,} sensors to {out}")
+    print(f"Wrote {decoded.signals[0].size:,} samples of each sensor to {out}")

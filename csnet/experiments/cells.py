@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from csnet.experiments.journal import Journal, fingerprint
+from csnet.experiments.fingerprints import fingerprints
+from csnet.experiments.journal import Journal
 from csnet.fitting.steps import planned
 from csnet.model.memory import check_memory
 from csnet.results.plans import decibels
@@ -35,7 +36,7 @@ def run_cells(
         check_memory([largest], [min(nodes)])
     workers = min(workers, int(min(nodes) / largest) * len(nodes))
     keys, counts = (
-        [fingerprint(cell) for cell in cells],
+        fingerprints(cells),
         [cell.scenario.trials or DEFAULT_TRIALS for cell in cells],
     )
     done, wanted = journal.resume(keys), dict(sorted(zip(keys, counts, strict=True)))

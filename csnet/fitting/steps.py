@@ -48,8 +48,10 @@ def prepared(scenario: Scenario, simulated: bool = True) -> Simulation:
             Network.of(scenario, signals.names),
             planner_of(scenario, signals, statistics, ensemble),
         )
-        facts = scenario.seed, statistics.offsets, scenario.link.bits, seconds, scenario.fusion.resolved()
-    model = Model(planner.draft, statistics.prior, statistics.known, ensemble, *facts)
+        facts = scenario.seed, statistics.offsets, scenario.link.bits, seconds, scenario.fusion
+        model = Model(
+            planner.draft, statistics.prior, statistics.known, ensemble, *facts, 0, scenario.fusion.made()
+        )
     return Simulation(scenario, signals, network, model, planner)
 
 

@@ -55,8 +55,12 @@ def sorted_out(
     places, sizes = {name: k for k, name in enumerate(names)}, encoder.sizes
     found: dict[tuple[int, int], set[bytes]] = {}
     refused: dict[str, list[str]] = {}
-    for number, packet in enumerate(packets, start=1):
-        if not (isinstance(packet, tuple) and isinstance(packet[-1], bytes | bytearray | memoryview)):
+    for number, packet in enumerate(packets if isinstance(packets, Iterable) else [packets], start=1):
+        if not (
+            isinstance(packet, tuple)
+            and len(packet) == 2
+            and isinstance(packet[-1], bytes | bytearray | memoryview)
+        ):
             raise InputError(
                 f"packet {number}: expected a csnet.Packet(sensor, payload), with bytes as payload"
             )

@@ -11,7 +11,6 @@ from csnet.scenario.files import keys_of, storable
 from csnet.scenario.schema import Scenario
 from fusion.dictionaries.basis import DictionaryBasis
 from sensors.bases import named_basis
-from sensors.errors import InputError
 from sensors.operators.ensemble import Ensemble
 from sensors.priors.mixture import GaussianMixture
 
@@ -21,13 +20,9 @@ FACTS = "known", "seed", "bits", "sample_seconds", "identity"
 
 def arrays_of(model: Any) -> dict[str, Any]:
     ensemble, basis = model.ensemble, model.ensemble.basis
-    if not isinstance(ensemble.kind, str | np.ndarray):
-        raise InputError(
-            "sensors.matrix: a model can be saved with a named matrix or an array, not with code"
-        )
     parts = {name: getattr(model, name) for name in (*FACTS, "offsets")} | {
         "shape": ensemble.shape,
-        "matrix": ensemble.kind,
+        "matrix": ensemble.kind if isinstance(ensemble.kind, np.ndarray) else ensemble.name,
         "shared_matrix": ensemble.shared,
         "basis": basis and basis.name,
         "atoms": getattr(basis, "atoms", None),

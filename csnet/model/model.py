@@ -15,6 +15,7 @@ from csnet.model.memory import available_memory, check_memory, working_bytes
 from csnet.reading.inputs import read_named
 from csnet.reading.recording import MAX_VALUES, listed
 from csnet.results.plans import Plan
+from csnet.scenario.plugins import has_name
 from csnet.scenario.sections import Fusion
 from fusion.centre import Rounds
 from fusion.decoders.base import Decoder, Received
@@ -46,7 +47,7 @@ class Model:
         offsets: (sensors, 1), each one's usual level; (sensors, 0) for synthetic signals, which send no mean.
         bits: of each value sent, if the scenario limits them.
         sample_seconds: the time between samples, if it is known.
-        fusion: the decoder and its settings.
+        fusion: the decoder and its settings, as the scenario gives them.
         identity: ties packets to this model.
     """
 
@@ -60,6 +61,7 @@ class Model:
     sample_seconds: float | None
     fusion: Fusion
     identity: int = 0
+    loaded: Decoder | None = None  # the decoder, where a user's module has been loaded already
 
     def encode(self, values: Any, start: int = 0) -> list[Packet]:
         """The packets that the sensors would send of these samples: one for each sensor and window.
@@ -69,7 +71,10 @@ class Model:
                 Gaps are bridged by straight lines, and a window with no value is not sent.
             start: the place of the first sample in the stream, where a stream is encoded piece by piece.
         """
-        samples, (length, *_) = read_named(values, self.names, self.ensemble.shape), self.ensemble.shape
+        samples, (length, *_) = (
+            read_named(values, self.names, self.ensemble.shape, self.sample_seconds),
+            self.ensemble.shape,
+        )
         start = whole(start, "start", 0, 2 ** FIELDS[2] - samples.shape[1])
         check_memory([2 * self.ensemble.bytes_needed(self.counts, self.plan.n)], [available_memory()])
         packets = []
@@ -133,6 +138,15 @@ class Model:
 
     def save(self, path: str | Path, overwrite: bool = False) -> None:
         """Write a NumPy .npz file under exactly this name, for `csnet.load`."""
+        if not isinstance(self.ensemble.kind, str | np.ndarray):
+            raise InputError(
+                "sensors.matrix: a model is saved with a named matrix or an array, not with code"
+            )
+        for key in ("decoder", "denoiser"):
+            if not has_name(getattr(self.fusion, key)):
+                raise InputError(
+                    f"fusion.{key}: is saved by its name; make it a function of a module, or give module:name"
+                )
         write_archive(path, overwrite, **arrays_of(self))
 
     @classmethod
@@ -143,18 +157,9 @@ class Model:
 
     def sealed(self) -> "Model":
         """With an identity that follows from its contents."""
-        plan, ensemble = self.plan, self.ensemble
-        digest = sha256(repr([self.names, self.seed, self.bits, ensemble.name, ensemble.shared]).encode())
-        own = ensemble.kind if isinstance(ensemble.kind, np.ndarray) else 0
-        for part in (
-            plan.measurements,
-            plan.power,
-            plan.column_power,
-            self.offsets,
-            self.prior.variances,
-            own,
-        ):
-            digest.update(np.ascontiguousarray(part).data)
+        digest = sha256()
+        for name, part in sorted(arrays_of(self).items()):
+            digest.update(name.encode() + np.asarray(part).tobytes())
         return replace(self, identity=int.from_bytes(digest.digest()[:8]))
 
     @property
@@ -177,7 +182,7 @@ class Model:
 
     @cached_property
     def decoder(self) -> Decoder:
-        return self.fusion.made()
+        return self.loaded or self.fusion.made()
 
     @cached_property
     def rounds(self) -> Rounds:
@@ -188,7 +193,7 @@ class Model:
     def __repr__(self) -> str:
         window = " x ".join(map(str, self.ensemble.shape))
         return (
-            f"A model of {len(self.names):,} sensors ({listed(self.names)}). A window of {window} samples "
+            f"A model for {listed(self.names)}. A window of {window} samples "
             f"takes {self.plan.measurements.sum():,} measurements, and {self.encoder.sizes.sum():,} bytes."
         )
 

@@ -41,19 +41,34 @@ class Prediction:
 
 @dataclass(frozen=True, eq=False)
 class Observation:
-    """What the network itself knows after a window. Arrays have one entry a sensor, unless noted."""
+    """What the network itself knows after a window. Arrays have one entry a sensor, unless noted.
+
+    Attributes:
+        residual: the mean square of the last residual.
+        expected_nmse: each sensor's own estimate of its error.
+        support: (n,): the belief that each position is non-zero.
+        batteries: joules left.
+    """
 
     window: int
     rates: Floats
-    residual: Floats  # the mean square of the last residual
-    expected_nmse: Floats  # each sensor's own estimate of its error
-    support: Floats  # (n,): the belief that each position is non-zero
-    batteries: Floats  # joules left
+    residual: Floats
+    expected_nmse: Floats
+    support: Floats
+    batteries: Floats
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """The network as a policy sees it. Arrays have one entry a sensor, unless noted."""
+    """The network as a policy sees it. Arrays have one entry a sensor, unless noted.
+
+    Attributes:
+        column_power: one entry a block, with mean 1 over the positions.
+        budget: the sum of cost x rate; None asks for the least that reaches the target.
+        power_budget: the sum of the sensors' powers, where they may share it.
+        target: the NMSE that each sensor must reach.
+        windows: in a trial, all of which must succeed.
+    """
 
     prior: GaussianMixture
     noise_variance: Floats
@@ -62,12 +77,12 @@ class Problem:
     cost: Floats
     min_rate: Floats
     max_rate: Floats
-    column_power: Floats  # one entry a block, with mean 1 over the positions
-    budget: float | None  # the sum of cost x rate; None asks for the least that reaches the target
-    power_budget: float | None  # the sum of the sensors' powers, where they may share it
-    target: Floats | None  # the NMSE that each sensor must reach
+    column_power: Floats
+    budget: float | None
+    power_budget: float | None
+    target: Floats | None
     reliability: float
-    windows: int  # in a trial, all of which must succeed
+    windows: int
     objective: str
     finite_size: bool
     max_rounds: int

@@ -1,21 +1,13 @@
-from .dictionaries import atoms, condition_history, error_history
-from .experiments import errors, lifetimes, success
-from .runs import allocation, convergence, network, signals
-from .theory import minimax_transitions, noise_sensitivity, rate_region, thresholds
-
-__all__ = [
-    "allocation",
-    "atoms",
-    "condition_history",
-    "convergence",
-    "error_history",
-    "errors",
-    "lifetimes",
-    "minimax_transitions",
-    "network",
-    "noise_sensitivity",
-    "rate_region",
-    "signals",
-    "success",
-    "thresholds",
-]
+from .dictionaries import (
+    atoms as atoms,
+    condition_history as condition_history,
+    error_history as error_history,
+)
+from .experiments import errors as errors, lifetimes as lifetimes, success as success
+from .runs import allocation as allocation, convergence as convergence, network as network, signals as signals
+from .theory import (
+    minimax_transitions as minimax_transitions,
+    noise_sensitivity as noise_sensitivity,
+    rate_region as rate_region,
+    thresholds as thresholds,
+)

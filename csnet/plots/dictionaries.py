@@ -13,6 +13,7 @@ MOST_CURVES, MOST_PATCHES = 64, 1024
 
 
 def error_history(learned: LearnedDictionary, axes: Axes | None = None) -> Axes:
+    """A dictionary's squared error after each iteration."""
     axes = axes or Figure(layout="constrained").subplots()
     axes.semilogy(np.maximum(learned.errors, 1e-32), label=learned.method)
     axes.set(xlabel="Iteration", ylabel="Squared error / energy")
@@ -20,6 +21,7 @@ def error_history(learned: LearnedDictionary, axes: Axes | None = None) -> Axes:
 
 
 def condition_history(learned: LearnedDictionary, axes: Axes | None = None) -> Axes:
+    """The largest condition number among the samples' atoms, after each iteration."""
     axes = axes or Figure(layout="constrained").subplots()
     axes.semilogy(learned.conditions, label=learned.method)
     axes.set(xlabel="Iteration", ylabel="Largest condition number")

@@ -45,6 +45,7 @@ def errors(experiment: Experiment, axes: Axes | None = None) -> Axes:
 
 
 def success(experiment: Experiment, axes: Axes | None = None) -> Axes:
+    """The share of trials in which every sensor reached its target, with 95% intervals."""
     axes = axes_or_new(axes)
     if key := _numeric_key(experiment):
         for label, rows in _curves(experiment, key, axes):
@@ -61,6 +62,7 @@ def success(experiment: Experiment, axes: Axes | None = None) -> Axes:
 
 
 def lifetimes(experiment: Experiment, axes: Axes | None = None) -> Axes:
+    """The days until the first battery is empty, for each way of `csnet.lifetime`."""
     axes, table = axes_or_new(axes, 2.6), experiment.table
     bars = axes.barh(table["way"], table["days"].astype(float), color="#b9d3ea")
     axes.bar_label(bars, [f" worst RMSE {rmse:.3g}" for rmse in table["worst_rmse"]])

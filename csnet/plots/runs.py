@@ -41,6 +41,7 @@ def allocation(subject: Plan | Result, axes: Axes | None = None) -> Axes:
 
 
 def convergence(result: Result, axes: Axes | None = None) -> Axes:
+    """The first window's NMSE after each round, beside state evolution."""
     axes, plan = axes_or_new(axes), result.plan
     rounds = np.minimum(np.arange(len(result.history)), len(plan.predicted_history) - 1)
     axes.plot(_db(result.history, np.ones(1)), color="C3", label="measured")

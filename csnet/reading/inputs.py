@@ -1,8 +1,9 @@
 """The one way in for real signals."""
 
+import math
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -18,14 +19,22 @@ from sensors.errors import InputError, blaming
 MAX_BYTES = 4_000_000_000
 
 
-def read_named(source: Any, names: list[str], shape: tuple[int, ...]) -> Floats:
+def read_named(source: Any, names: list[str], shape: tuple[int, ...], seconds: float | None) -> Floats:
     """The samples of these sensors: by name, or in order where the input only numbers its own."""
+    if isinstance(source, list | tuple) and source and all(hasattr(item, "to_frame") for item in source):
+        source = {series.name or number: series for number, series in enumerate(source, start=1)}
+    if isinstance(source, Mapping):
+        from pandas import DataFrame, Series
+
+        source = DataFrame({name: Series(values) for name, values in source.items()})
     try:
-        values = _read(source, names, None).values
+        recording = _read(source, names, None)
     except InputError:
-        if (everything := _read(source, None, None)).names != numbered(len(everything.names)):
+        if (recording := _read(source, None, None)).names != numbered(len(recording.names)):
             raise
-        values = everything.values
+    values, own = recording.values, recording.sample_seconds
+    if seconds and own and not math.isclose(seconds, own, rel_tol=0.01):
+        raise InputError(f"the model takes a sample every {seconds:.6g} s, but these are {own:.6g} s apart")
     if len(values) != len(names) or values.shape[2:] != shape[1:] or values.shape[1] < shape[0]:
         wanted = f"{shape[0]} x {shape[1]} pixels" if shape[1:] else f"at least {shape[0]} samples"
         raise InputError(f"the model takes {len(names)} sensors of {wanted}, not shape {values.shape}")

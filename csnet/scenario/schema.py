@@ -1,5 +1,6 @@
 """The scenario: everything that a run depends on."""
 
+import os
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from pathlib import Path
@@ -66,8 +67,10 @@ class Scenario(Section):
             origin, keys = source._origin, source.to_dict()
         elif isinstance(source, Mapping):
             origin, keys = "scenario", dict(source)
-        else:
+        elif isinstance(source, str | os.PathLike):
             origin, keys = str(source), files.read(source)
+        else:  # an array or a DataFrame, like a data file, stands for the scenario that has it as its input
+            origin, keys = "scenario", {"signal": {"file": source}}
         with blaming(origin):
             scenario = cls(**files.changed(keys, changes or {}))
         scenario._origin = origin

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from csnet.scenario.mistakes import explain
-from csnet.scenario.plugins import is_reference, name_of, resolve
+from csnet.scenario.plugins import fitting, is_reference, name_of, resolve
 from fusion.decoders.base import Decoder
 from fusion.decoders.columns import OwnDecoder
 from fusion.decoders.message_passing import Denoising
@@ -224,16 +224,12 @@ class Fusion(Section):
         """The decoder's settings that are not keys of this section."""
         return [name for name in self.kind.model_fields if name not in type(self).model_fields]
 
-    def resolved(self) -> "Fusion":
-        """With a user's `module:name` loaded."""
-        own = {key: resolve(getattr(self, key), f"fusion.{key}") for key in ("decoder", "denoiser")}
-        for key, function in own.items():
-            if is_reference(getattr(self, key)) and not callable(function):
-                raise InputError(f"fusion.{key}: {getattr(self, key)} should be a function")
-        return self.model_copy(update=own)
-
     def made(self) -> Decoder:
-        keys = {key: value for key, value in self.resolved() if key in self.kind.model_fields}
+        """With a user's `module:name` loaded."""
+        keys = {key: value for key, value in self if key in self.kind.model_fields}
+        for arguments, key in enumerate(("decoder", "denoiser"), start=1):
+            if key in keys:
+                keys[key] = fitting(resolve(keys[key], f"fusion.{key}"), arguments, f"fusion.{key}")
         options = {name: value for name, value in (self.options or {}).items() if value is not None}
         try:
             return self.kind(**keys, **options)

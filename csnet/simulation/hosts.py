@@ -78,7 +78,7 @@ class SensorHost:
     def finish(self, ending: Ending) -> Report:
         found, traffic = Reconstruction.of(self.group, ending), self.group.link.traffic()
         # The mean goes with a sensor's estimate, so it is lost with a sensor that was never heard.
-        means = self.means * (~traffic.failed | (self.group.state.updates > 0))[:, None]
+        means = self.means * (~traffic.failed | (self.group.state.progress.updates > 0))[:, None]
         return self._report(self.job.encoder.synthesise(means, found.signals), found, traffic)
 
     def upload(self, model: Model) -> tuple[Ending, Report]:

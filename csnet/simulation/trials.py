@@ -54,8 +54,8 @@ def run_trial(
             backend.upload(jobs[0], model) if scenario.uploads else backend.pass_messages(jobs, model.rounds)
         )
 
-        gathered = partial(_gathered, groups)
-        totals = Totals.combined([report.totals for report in reports], gathered)
+        parts = [report.totals for report in reports]
+        totals = Totals.combined(parts, partial(_gathered, groups)) if parts[1:] else parts[0]
         if isinstance(signals, Recorded):
             spline = signals.spline_score(streams, model.plan, model.plan.equal_count)
             totals = replace(totals, spline_error=spline[0])

@@ -1,7 +1,7 @@
 """State evolution: the error of joint AMP, round by round, in the limit of long signals."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -59,7 +59,7 @@ def evolve(
     tables = np.array([np.outer(copies / copies.sum(), prior.shares), load, power])
     fixed = tables, noise, floor, prior.sparsity, float(prior.n), doubt.base, doubt.hardness
     for round in range(rounds + 1):
-        history[round], fall = _renew(parts, *fixed, variance, precision)
+        history[round], fall = _renew(parts, fixed, variance, precision)
         if fall <= tolerance or variance[0] < enough or round == rounds:
             break
         parts = mmse(precision)
@@ -69,22 +69,12 @@ def evolve(
 
 
 @kernel
-def _renew(
-    parts: Floats,
-    tables: Floats,
-    noise: Floats,
-    floor: Floats,
-    sparsity: Floats,
-    n: float,
-    base: float,
-    hardness: float,
-    variance: Floats,
-    precision: Floats,
-) -> tuple[float, float]:
+def _renew(parts: Floats, fixed: Any, variance: Floats, precision: Floats) -> tuple[float, float]:
     """Leave the whole error in `parts[0]`, and renew `variance` and `precision` from it.
 
     Gives the mean error, and the greatest relative fall of a variance.
     """
+    tables, noise, floor, sparsity, n, base, hardness = fixed
     error, weights, load, power = parts[0], tables[0], tables[1], tables[2]
     mean = fall = 0.0
     for k in range(len(variance)):

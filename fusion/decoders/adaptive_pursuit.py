@@ -28,11 +28,13 @@ from sensors.likelihoods import Gaussian
 from sensors.measurements import Measurements
 from sensors.operators.ensemble import Ensemble
 from sensors.operators.stored import Stored
-from sensors.priors.mixture import BernoulliGaussian
+from sensors.priors.mixture import GaussianMixture
 
 STEPS = 10  # for each measurement and entry, whichever are fewer
 DOUBT = 1e-6  # AMP's belief rests on the same measurements, so it may not rule an entry in or out
-START = {"step": "amp", "finish": False, "damping": 1.0, "tolerance": 0.03, "max_rounds": 60}
+START = {"step": "amp", "finish": False, "damping": 0.9, "tolerance": 0.003, "max_rounds": 60}
+# A normal and a half-normal amplitude, as the shares, means and variances of a mixture.
+SLABS = [(1, 0, 1)], [(0.25, 0.16, 0.011), (0.35, 0.6, 0.06), (0.4, 1.37, 0.27)]
 
 Probability = Annotated[float, Field(ge=0, le=1)]
 
@@ -86,8 +88,9 @@ class AdaptivePursuit(ColumnDecoder):
         Only the ratios of the probabilities count: their level is learned.
         """
         (m, n), starts = system.matrix.shape, np.array([0, len(system.y)])
-        level, mean = min(m / n, 1) / 4, (2 / np.pi) ** 0.5 * self.nonnegative  # a half-normal's
-        prior = BernoulliGaussian(level, 1 - mean**2, mean=mean).mixture(1, n)
+        level, (shares, means, variances) = min(m / n, 1) / 4, np.array(SLABS[self.nonnegative]).T
+        parts = variances[None, None], np.zeros((1, 1, len(means), 0)), means[None, None]
+        prior = GaussianMixture(np.array([0, n]), level * shares[None], *parts).mixture(1, n)
         chances = np.clip(probabilities * level / max(probabilities.mean(), 1e-300), 1e-100, 0.999)
         unit = np.multiply(system.matrix, system.inverse_norms, out=np.empty((m, n), np.float32))
         equations = Stored(unit, starts), Gaussian(system.y, starts, None)

@@ -86,7 +86,7 @@ class MessagePassing(Decoder):
             learn=learn,
             least_own=blur + 1e-9,
             lead_first=schedule is LeadFirst,
-            target=0.0 if schedule is LeadFirst else target,
+            target={Schedule: np.inf, LeadFirst: 0.0}.get(schedule, target),
         )
         return Rounds(method, combiner, schedule, self.max_rounds or round_limit(prior.n))
 

@@ -7,6 +7,7 @@ import numpy as np
 from fusion.dictionaries.coding import pursue, unit_rows
 from fusion.dictionaries.loop import DEFAULT_ITERATIONS, DEFAULT_METHOD, learn, warm_start
 from sensors.arrays import Floats, Ints, finite_array
+from sensors.bases import Basis
 from sensors.errors import InputError
 
 BANDS = 10
@@ -14,7 +15,7 @@ WEAK = 0.3  # a direction with a smaller singular value would need large coeffic
 MOST_WINDOWS = 4000
 
 
-class DictionaryBasis:
+class DictionaryBasis(Basis):
     """Exact codes: a sparse one, plus the least-norm code of what that leaves.
 
     `atoms` is (count, length). Directions that they hardly span are added as orthonormal atoms, so there are

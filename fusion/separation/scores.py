@@ -13,16 +13,25 @@ RESOLUTION = 1e-30  # keeps ratios within 300 dB, and so finite
 
 @dataclass(frozen=True, eq=False)
 class SeparationScore:
-    """Arrays have one entry for each true source. Ratios are in dB, and noise counts as an artefact."""
+    """Arrays have one entry for each true source. Ratios are in dB, and noise counts as an artefact.
 
-    order: Ints  # which estimate belongs to it
-    sources: Floats  # that estimate, with the gain and offset that fit best
+    Attributes:
+        order: which estimate belongs to it.
+        sources: that estimate, with the gain and offset that fit best.
+        sdr: source to distortion.
+        sir: source to interference.
+        sar: sources to artefacts.
+        mixing_error: the squared distance between the matrices, with unit columns.
+    """
+
+    order: Ints
+    sources: Floats
     mse: Floats
     psnr: Floats
-    sdr: Floats  # source to distortion
-    sir: Floats  # source to interference
-    sar: Floats  # sources to artefacts
-    mixing_error: float | None  # the squared distance between the matrices, with unit columns
+    sdr: Floats
+    sir: Floats
+    sar: Floats
+    mixing_error: float | None
 
 
 def score(

@@ -23,7 +23,10 @@ class Operator(ABC):
         """A' r for every sensor: (sensors, n)."""
 
     def fused(self, x: Floats, target: Floats, active: Ints) -> tuple[Floats, Floats]:
-        """`r = target - A x` and `A' r`, with a row for each active sensor. A fast path may fuse them."""
+        """`r = target - A x` and `A' r`, with a row for each active sensor.
+
+        A fast path may do both in one pass, and use up `target`.
+        """
         whole = np.zeros((len(self.starts) - 1, self.n))
         whole[active] = x
         residual = target - self.forward(whole)

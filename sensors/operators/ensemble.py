@@ -80,7 +80,7 @@ class Ensemble:
         for sensor, m, own_power in zip(sensors.tolist(), counts.tolist(), power, strict=True):
             scale = np.repeat(np.sqrt(own_power), np.diff(edges))
             if self.lazy_rounds:
-                members.append(LazyGaussian(m, scale, self.lazy_rounds, streams.of(Purpose.MATRIX, sensor)))
+                members.append(LazyGaussian(m, scale, self.lazy_rounds, self._key(streams, sensor)))
             else:
                 on_samples = self._on_samples(streams, sensor, m)
                 members.append(structured.on_coefficients(on_samples, self.basis, self.shape, scale))

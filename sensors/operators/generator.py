@@ -13,6 +13,7 @@ from sensors.arrays import Floats, Ints
 from sensors.compiled import kernel
 
 LEVELS, UNIT = 2**16, 2**12  # of a Gaussian entry, which is a whole multiple of 1 / UNIT
+BLOCK = 4096  # entries at a time, so that their words stay in cache
 
 
 def key_of(seed: int, *path: int) -> np.uint64:
@@ -47,10 +48,22 @@ def levels(kind: str) -> Ints:
 
 
 @kernel
+def normals(key: np.uint64, first: int, table: Ints, out: Floats) -> int:
+    """Fill `out` from the word `first` on, four entries a word and low bits first. Gives the next word."""
+    for start in range(0, len(out), BLOCK):
+        block = out[start : start + BLOCK]
+        numbers = words(key, first + start // 4, (len(block) + 3) // 4).view(np.uint16)
+        for i in range(len(block)):
+            block[i] = table[numbers[i]] / UNIT
+    return first + (len(out) + 3) // 4
+
+
+@kernel
 def fill(key: np.uint64, table: Ints, scale: Floats, rows: Floats) -> None:
-    """Each word gives four entries, low bits first, and each row begins with a new word."""
-    width, unit = (rows.shape[1] + 3) // 4, (scale / UNIT).astype(rows.dtype)
+    """Each row begins with a new word."""
+    word, factors = 0, scale.astype(rows.dtype)
     for a in range(len(rows)):
-        numbers, row = words(key, a * width, width).view(np.uint16), rows[a]
+        row = rows[a]
+        word = normals(key, word, table, row)
         for i in range(len(row)):
-            row[i] = rows.dtype.type(table[numbers[i]]) * unit[i]
+            row[i] *= factors[i]

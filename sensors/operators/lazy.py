@@ -11,11 +11,10 @@ import numpy as np
 
 from sensors.arrays import Floats
 from sensors.compiled import kernel
-from sensors.operators.normals import fill_normal
+from sensors.operators.generator import levels, normals
 from sensors.operators.stored import Stored
 
 STORABLE = 50_000_000  # entries: the largest matrix that is completed to a stored one when that is faster
-DRAWN = 12_000  # normal values at a time, at least
 
 
 def history_length(m: int, n: int, rounds: int) -> int:
@@ -26,16 +25,15 @@ def history_length(m: int, n: int, rounds: int) -> int:
 class LazyGaussian:
     """One sensor's matrix, with entries N(0, scale^2 / m) in each column."""
 
-    def __init__(self, m: int, scale: Floats, rounds: int, random: np.random.Generator) -> None:
+    def __init__(self, m: int, scale: Floats, rounds: int, key: np.uint64) -> None:
         self.shape = self.m, self.n = m, len(scale)
-        self.scale, self.random = scale / math.sqrt(m), random
+        self.scale, self.key, self.table = scale / math.sqrt(m), key, levels("gaussian")
         length = history_length(m, self.n, rounds)
         # Memory that is never written is never claimed, so a short run pays only for its own rounds.
         # In float32, the order in which groups are summed would change results in their sixth digit.
         self.wide = np.empty((2, length, self.n))  # inputs, preimages
         self.tall = np.empty((2, length, m))  # outputs, images
-        self.inputs = self.outputs = 0
-        self.drawn: Floats = np.empty(0)
+        self.inputs = self.outputs = self.drawn = 0
         self.stored: Stored | None = None
 
     def matvec(self, x: Floats) -> Floats:
@@ -61,10 +59,9 @@ class LazyGaussian:
         fresh = self._normals(self.m + self.n)
         self.inputs, self.outputs = _fused(x, self.scale, *history, fresh, residual, correlation)
 
-    def _normals(self, count: int) -> Floats:
-        if len(self.drawn) < count:
-            self.drawn = fill_normal(self.random, np.empty(max(count, DRAWN)))
-        fresh, self.drawn = self.drawn[:count], self.drawn[count:]
+    def _normals(self, *shape: int) -> Floats:
+        fresh = np.empty(shape)
+        self.drawn = normals(self.key, self.drawn, self.table, fresh.reshape(-1))
         return fresh
 
     def _full(self) -> bool:
@@ -75,7 +72,7 @@ class LazyGaussian:
         if self.stored is None:
             inputs, images = self.wide[0, : self.inputs], self.tall[1, : self.inputs]
             outputs, preimages = self.tall[0, : self.outputs], self.wide[1, : self.outputs]
-            matrix = fill_normal(self.random, np.empty((self.m, self.n)))
+            matrix = self._normals(self.m, self.n)
             along_inputs = inputs @ matrix.T
             along_outputs = outputs @ matrix - (outputs @ along_inputs.T) @ inputs
             left = np.concatenate([images - along_inputs, outputs]).T

@@ -27,7 +27,7 @@ class Stack(Operator):
         return np.array([member.rmatvec(residual[span]) for member, span in pairs], dtype=float)
 
     def fused(self, x: Floats, target: Floats, active: Ints) -> tuple[Floats, Floats]:
-        residual, correlation, sensors = target.copy(), np.empty(x.shape), active.tolist()
+        residual, correlation, sensors = target, np.empty(x.shape), active.tolist()
 
         def both(places: range) -> None:
             for place in places:

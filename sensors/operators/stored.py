@@ -23,14 +23,14 @@ class Stored(Operator):
         return -self.fused(x, np.zeros(self.starts[-1]), self.everyone)[0]
 
     def adjoint(self, residual: Floats) -> Floats:
-        return self.fused(np.zeros((len(self.everyone), self.n)), residual, self.everyone)[1]
+        return self.fused(np.zeros((len(self.everyone), self.n)), residual.copy(), self.everyone)[1]
 
     def fused(self, x: Floats, target: Floats, active: Ints) -> tuple[Floats, Floats]:
         pieces, places = active, self.everyone[: len(active)]
         if len(self.owner) > len(self.everyone):
             pieces = np.flatnonzero(np.isin(self.owner, active))
             places = np.searchsorted(active, self.owner[pieces])
-        residual, sums = target.copy(), np.empty((len(pieces), self.n), x.dtype)
+        residual, sums = target, np.empty((len(pieces), self.n), x.dtype)
 
         def both(share: range) -> None:
             part = slice(share.start, share.stop)

@@ -5,7 +5,7 @@ variance t and the prior's own variance d, `keep = t / (d + t)` is the weight th
 component's mean and the shared factors over the sensor's own pseudo-data.
 """
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -43,7 +43,7 @@ def pool(total: Evidence, weights: Floats, groups: VarianceGroups) -> Belief:
         covariance, log_det = np.linalg.inv(precision), np.linalg.slogdet(precision)[1]
     components, n = total.log_ratios.shape
     factors, odds = np.zeros(total.information.shape), np.empty((components + 1, n))
-    _pool(*total[:2], covariance, log_det, weights, groups.edges, groups.band, factors, odds)
+    _pool(total[:2], log_det, weights, groups.edges, groups.band, (odds, factors, covariance))
     _normalise(np.exp(odds, out=odds))  # NumPy's exp is vectorised, and Numba's is not
     return Belief(odds[:-1], factors, covariance)
 
@@ -53,7 +53,7 @@ def posterior(
 ) -> tuple[Floats, Floats]:
     """The active sensors' posterior means, and each group's summed posterior variance."""
     mean, variance = np.empty((len(active), z.shape[1])), np.empty((len(active), precision.shape[1]))
-    _posterior(layout, z, precision, *belief[:3], active, mean, variance)
+    _posterior(layout, z, precision, belief[:3], active, mean, variance)
     return mean, variance
 
 
@@ -85,18 +85,9 @@ def _evidence(
 
 
 @kernel
-def _pool(
-    ratios: Floats,
-    information: Floats,
-    covariance: Floats,
-    log_det: Floats,
-    weights: Floats,
-    edges: Ints,
-    band: Ints,
-    factors: Floats,
-    log_odds_of: Floats,
-) -> None:
+def _pool(total: Any, log_det: Floats, weights: Floats, edges: Ints, band: Ints, belief: Any) -> None:
     """Fill in the factors' means, and each component's and zero's log odds against the best."""
+    (ratios, information), (log_odds_of, factors, covariance) = total, belief
     components, rank = covariance.shape[1:3]
     for g in range(len(band)):
         start, stop = edges[g], edges[g + 1]
@@ -127,30 +118,21 @@ def _pool(
 
 @kernel
 def _normalise(odds: Floats) -> None:
-    total = odds[-1]
+    mass = odds[-1].copy()
     for c in range(len(odds) - 1):
-        for i in range(len(total)):
-            total[i] += odds[c, i]
+        for i in range(len(mass)):
+            mass[i] += odds[c, i]
     for c in range(len(odds) - 1):
-        row = odds[c]
-        for i in range(len(total)):
-            row[i] /= total[i]
+        for i in range(len(mass)):
+            odds[c, i] /= mass[i]
 
 
 @kernel
 def _posterior(
-    layout: Layout,
-    z: Floats,
-    precision: Floats,
-    probabilities: Floats,
-    factor_means: Floats,
-    covariance: Floats,
-    active: Ints,
-    mean: Floats,
-    variance: Floats,
+    layout: Layout, z: Floats, precision: Floats, belief: Any, active: Ints, mean: Floats, variance: Floats
 ) -> None:
     edges, band, means, variances, factors = layout
-    components, rank = factors.shape[2:]
+    (components, rank), (probabilities, factor_means, covariance) = factors.shape[2:], belief
     scratch = np.empty(z.shape[1])
     for place, k in enumerate(active):
         for g in range(len(band)):

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sensors.arrays import Floats, Ints, with_rows
+from sensors.arrays import Floats, Ints
 from sensors.compiled import kernel
 from sensors.measurements import Measurements
 from sensors.priors.mixture import GaussianMixture
-from sensors.state import PseudoData, State
+from sensors.state import PseudoData, State, merged
 
 
 class Memory(NamedTuple):
@@ -33,27 +33,22 @@ class AmpStep:
 
     def update(self, state: State, active: Ints) -> tuple[PseudoData, Memory]:
         memory, x = state.memory, np.empty((len(active), self.data.operator.n))
-        counts = self.data.likelihood.counts
-        onsager = _advance(
-            *state.posterior, state.pseudo.precision, memory.x, counts, self.damping, active, x
-        )
-        pseudo, residual = self._step(x, memory.residual, onsager, self.damping, active)
-        return pseudo, Memory(with_rows(memory.x, active, x), residual)
+        slopes = _advance(*state.posterior, state.pseudo.precision, memory.x, self.damping, active, x)
+        pseudo, residual = self._step(x, memory.residual, slopes, self.damping, active)
+        return pseudo, Memory(merged((memory.x,), active, (x,))[0], residual)
 
     def noise(self, state: State) -> Floats:
-        onsager = (state.posterior.variance * state.pseudo.precision).sum(
-            axis=1
-        ) / self.data.likelihood.counts
-        return np.asarray(np.maximum(state.pseudo.residual * (1 - onsager), 0.0))
+        slopes = (state.posterior.variance * state.pseudo.precision).sum(axis=1) / self.data.likelihood.counts
+        return np.asarray(np.maximum(state.pseudo.residual * (1 - slopes), 0.0))
 
     def _step(
-        self, x: Floats, previous: Floats, onsager: Floats, damping: float, active: Ints
+        self, x: Floats, previous: Floats, slopes: Floats, damping: float, active: Ints
     ) -> tuple[PseudoData, Floats]:
         data = self.data
-        residual, correlation = data.likelihood.residual(data.operator, x, previous, onsager, damping, active)
+        residual, correlation = data.likelihood.residual(data.operator, x, previous, slopes, damping, active)
         pseudo = PseudoData(correlation, np.empty((len(x), data.power.shape[1])), np.empty(len(x)))
-        layout = data.operator.starts, data.groups.edges, data.power
-        _pseudo_data(x, residual, *layout, self.floor, active, *pseudo)
+        layout = data.operator.starts, data.groups.edges, data.power, self.floor
+        _pseudo_data(x, residual, layout, active, pseudo[:])
         return pseudo, residual
 
 
@@ -63,35 +58,30 @@ def _advance(
     variance: Floats,
     precision: Floats,
     previous: Floats,
-    counts: Ints,
     damping: float,
     active: Ints,
     x: Floats,
 ) -> Floats:
-    """Fill in the damped estimates `x`, and give the denoiser's summed derivative over m."""
-    onsager = np.zeros(len(active))
+    """Fill in the damped estimates `x`, and give the denoiser's summed derivative."""
+    slopes = np.zeros(len(active))
     for place, k in enumerate(active):
         for i in range(x.shape[1]):
             x[place, i] = previous[k, i] + damping * (mean[k, i] - previous[k, i])
         for g in range(variance.shape[1]):
-            onsager[place] += variance[k, g] * precision[k, g] / counts[k]
-    return onsager
+            slopes[place] += variance[k, g] * precision[k, g]
+    return slopes
 
 
 @kernel
 def _pseudo_data(
     x: Floats,
     residual: Floats,
-    starts: Ints,
-    edges: Ints,
-    power: Floats,
-    floor: Floats,
+    layout: tuple[Ints, Ints, Floats, Floats],
     active: Ints,
-    pseudo: Floats,
-    precision: Floats,
-    variance: Floats,
+    result: tuple[Floats, ...],
 ) -> None:
-    """Turn `pseudo`, which holds A' r, into the pseudo-data."""
+    """Fill in the `result`, whose mean holds A' r."""
+    (starts, edges, power, floor), (pseudo, precision, variance) = layout, result
     for place, k in enumerate(active):
         own, squares = residual[starts[k] : starts[k + 1]], 0.0
         for a in range(len(own)):

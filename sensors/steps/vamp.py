@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sensors.arrays import Floats, Ints, with_rows
+from sensors.arrays import Floats, Ints
 from sensors.measurements import Measurements
 from sensors.priors.mixture import GaussianMixture
-from sensors.state import PseudoData, State
+from sensors.state import PseudoData, State, merged
 from sensors.steps.linear import Iterative, linear_solver
 
 SLOWING, SLOWEST = 0.98, 0.25  # steps shorten in every round, which ends oscillations, down to this share
@@ -64,7 +64,7 @@ class VampStep:
         variance = np.square(spread + share * (np.sqrt(old.pseudo_variance * slope / (1 - slope)) - spread))
         damping = np.maximum(SLOWING * old.damping, min(self.damping, SLOWEST))
         pseudo, new = self._estimate(active, estimates, mean, variance, damping, old.noise)
-        return pseudo, Memory._make(map(with_rows, state.memory, [active] * len(new), new))
+        return pseudo, merged(state.memory, active, new)
 
     def noise(self, state: State) -> Floats:
         return np.asarray(state.memory.noise)

@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from sensors.arrays import Floats, Ints, with_rows
+from sensors.arrays import Floats, Ints
 from sensors.compiled import kernel
 from sensors.messages import Belief
 from sensors.priors.groups import VarianceGroups
 from sensors.priors.mixture import GaussianMixture
 from sensors.priors.posterior import Layout, layout_of
+from sensors.state import PseudoData, merged
 
 INERTIA = 1e-3  # positions' worth of weight on the old values, which a component that is empty keeps
 
@@ -15,8 +16,7 @@ INERTIA = 1e-3  # positions' worth of weight on the old values, which a componen
 def learned(
     prior: GaussianMixture,
     groups: VarianceGroups,
-    z: Floats,
-    precision: Floats,
+    pseudo: PseudoData,
     belief: Belief,
     active: Ints,
     least_own: float,
@@ -26,7 +26,7 @@ def learned(
     A mean of zero stays zero. A sensor never attributes the share `least_own` of its variance to the factors.
     """
     members, factor_squares, cross, squares, shifts = _moments(
-        layout_of(prior, groups), z, precision, *belief[:3], active
+        layout_of(prior, groups), pseudo.mean, pseudo.precision, belief, active
     )
     members += INERTIA
     factor_squares += INERTIA * np.eye(prior.rank)
@@ -36,25 +36,18 @@ def learned(
     whiten = np.linalg.inv(np.linalg.cholesky(factor_squares * members[..., None, None]))
     factors = (whiten @ cross[..., None])[..., 0]
     variances = np.maximum(total - np.square(factors).sum(axis=-1), least_own * total)
-    new = (prior.variances, variances), (prior.factors, factors), (prior.means, prior.means[active] + shifts)
-    return GaussianMixture(
-        prior.edges, prior.weights, *(with_rows(old.copy(), active, rows) for old, rows in new)
-    )
+    old = prior.variances.copy(), prior.factors.copy(), prior.means.copy()
+    new = variances, factors, prior.means[active] + shifts
+    return GaussianMixture(prior.edges, prior.weights, *merged(old, active, new))
 
 
 @kernel
 def _moments(
-    layout: Layout,
-    z: Floats,
-    precision: Floats,
-    probabilities: Floats,
-    factor_means: Floats,
-    covariance: Floats,
-    active: Ints,
+    layout: Layout, z: Floats, precision: Floats, belief: Belief, active: Ints
 ) -> tuple[Floats, Floats, Floats, Floats, Floats]:
     """For each band and component, the posterior sums of 1, f f', x f and x^2, for factors f and centred
     values x; and how far the pseudo-data lie from the mean."""
-    edges, band, means, variances, factors = layout
+    (edges, band, means, variances, factors), (probabilities, factor_means, covariance) = layout, belief[:3]
     _, bands, components, rank = factors.shape
     members, factor_squares = np.zeros((bands, components)), np.zeros((bands, components, rank, rank))
     squares, shifts, trust = np.zeros((3, len(active), bands, components))
