@@ -32,6 +32,7 @@ class Pooling(Combiner):
 
     def __init__(self, weights: Floats, learn: bool, log_odds: Floats | None, groups: VarianceGroups) -> None:
         self.weights, self.learn, self.log_odds, self.groups = weights, learn, log_odds, groups
+        self.positions = np.diff(groups.band_edges)[:, None]
 
     def combine(self, evidence: Evidence) -> Belief:
         if self.log_odds is not None:
@@ -39,12 +40,9 @@ class Pooling(Combiner):
         belief = pool(evidence, self.weights, self.groups)
         self.probabilities = belief.probabilities
         if self.learn:
-            starts = self.groups.band_edges
-            members = np.add.reduceat(belief.probabilities, starts[:-1], axis=1).T
+            members = np.add.reduceat(belief.probabilities.T, self.groups.band_edges[:-1])
             # Half a position's weight stays on the old values: a weight of exactly 0 or 1 could never change.
-            self.weights = np.ascontiguousarray(
-                (members + 0.5 * self.weights) / (np.diff(starts)[:, None] + 0.5)
-            )
+            self.weights = np.divide(members + 0.5 * self.weights, self.positions + 0.5, order="C")
         return belief
 
 

@@ -25,20 +25,18 @@ def learned(
 
     A mean of zero stays zero. A sensor never attributes the share `least_own` of its variance to the factors.
     """
-    members, factor_squares, cross, squares, shifts = _moments(
+    members, factor_squares, cross, squares, means = _moments(
         layout_of(prior, groups), pseudo.mean, pseudo.precision, belief, active
     )
-    members += INERTIA
-    factor_squares += INERTIA * np.eye(prior.rank)
-    cross += INERTIA * prior.factors[active]
-    total = (squares + INERTIA * prior.total_variances[active]) / members
+    total = squares / members
     # Whitening the factors as well (parameter expansion) learns correlation in far fewer rounds.
-    whiten = np.linalg.inv(np.linalg.cholesky(factor_squares * members[..., None, None]))
-    factors = (whiten @ cross[..., None])[..., 0]
-    variances = np.maximum(total - np.square(factors).sum(axis=-1), least_own * total)
+    factors, variances = cross, total
+    if prior.rank:
+        root = np.linalg.cholesky((factor_squares + INERTIA * np.eye(prior.rank)) * members[..., None, None])
+        factors = (np.linalg.inv(root) @ (cross + INERTIA * prior.factors[active])[..., None])[..., 0]
+        variances = np.maximum(total - np.square(factors).sum(axis=-1), least_own * total)
     old = prior.variances.copy(), prior.factors.copy(), prior.means.copy()
-    new = variances, factors, prior.means[active] + shifts
-    return GaussianMixture(prior.edges, prior.weights, *merged(old, active, new))
+    return GaussianMixture(prior.edges, prior.weights, *merged(old, active, (variances, factors, means)))
 
 
 @kernel
@@ -46,7 +44,7 @@ def _moments(
     layout: Layout, z: Floats, precision: Floats, belief: Belief, active: Ints
 ) -> tuple[Floats, Floats, Floats, Floats, Floats]:
     """For each band and component, the posterior sums of 1, f f', x f and x^2, for factors f and centred
-    values x; and how far the pseudo-data lie from the mean."""
+    values x; and the new means."""
     (edges, band, means, variances, factors), (probabilities, factor_means, covariance) = layout, belief[:3]
     _, bands, components, rank = factors.shape
     members, factor_squares = np.zeros((bands, components)), np.zeros((bands, components, rank, rank))
@@ -79,7 +77,9 @@ def _moments(
                     cross[place, b, c, j] += from_data + from_factors
                     xx += keep * loading[j] * (2 * from_data + from_factors)
                 squares[place, b, c] += xx
-    return members, factor_squares, cross, squares, shifts / (trust + 1e-300)
+    old = variances[active] + np.square(factors[active]).sum(axis=-1)
+    moved = means[active] + shifts / (trust + 1e-300)
+    return members + INERTIA, factor_squares, cross, squares + INERTIA * old, moved
 
 
 @kernel

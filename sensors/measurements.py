@@ -13,7 +13,7 @@ from sensors.arrays import Floats, Ints, finite_array
 from sensors.likelihoods import NOISE_FLOOR, Gaussian
 from sensors.operators.base import Operator
 from sensors.operators.ensemble import Ensemble
-from sensors.operators.users import even, looks_independent, taken_in
+from sensors.operators.users import even, taken_in
 from sensors.priors.groups import VarianceGroups
 from sensors.priors.mixture import GaussianMixture
 
@@ -56,7 +56,7 @@ class UsersMeasurements(Measurements):
         self.matrices, self.likelihood, self.edges = matrices, likelihood, edges
 
     @cached_property
-    def _taken_in(self) -> tuple[Operator, Floats]:
+    def _taken_in(self) -> tuple[Operator, Floats, bool]:
         noise = self.likelihood.noise
         return taken_in(self.matrices, exact=noise is not None and not noise.all())
 
@@ -77,7 +77,7 @@ class UsersMeasurements(Measurements):
     @cached_property
     def ensemble(self) -> Ensemble:  # type: ignore[override]
         first, *others = self.matrices
-        kind = "gaussian" if looks_independent(self.matrices, self._taken_in[1]) else first
+        kind = "gaussian" if self._taken_in[2] else first
         return Ensemble(kind, (first.shape[1],), shared=bool(others) and all(a is first for a in others))
 
     def matrix(self, sensor: int) -> Floats:

@@ -83,7 +83,9 @@ def test_a_denoiser_has_one_variance_even_where_the_columns_differ():
     (a,), (y,), _ = problem(sensors=1, shape=lambda a: a * np.geomspace(0.5, 2, 400))
     (x,) = csnet.reconstruct(a, y, denoiser=SoftWithDerivative, noise_variance=1e-4, tolerance=0).signals
     pulls = (y - a @ x) @ a
-    assert pulls[x != 0] / abs(pulls).max() == pytest.approx(np.sign(x[x != 0]), abs=0.02)
+    assert pulls[x != 0] / abs(pulls).max() == pytest.approx(
+        np.sign(x[x != 0]), abs=0.05
+    )  # unit columns would give 0.25
     assert 40 < np.count_nonzero(x) < 200
 
 

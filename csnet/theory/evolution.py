@@ -76,14 +76,18 @@ def _renew(parts: Floats, fixed: Any, variance: Floats, precision: Floats) -> tu
     """
     tables, noise, floor, sparsity, n, base, hardness = fixed
     error, weights, load, power = parts[0], tables[0], tables[1], tables[2]
+    for band in range(error.shape[1]):
+        support = max(n * sparsity[band], 1.0)
+        steady = base - hardness * (FEW - 1) / np.sqrt(support)
+        for k in range(len(variance)):
+            unsure = parts[1, k, band]
+            in_doubt = min(n * unsure * precision[k, band], support)  # positions' worth
+            scale = steady + hardness * FEW * (1 / np.sqrt(in_doubt) if in_doubt > 1 else 1.0)
+            error[k, band] = max(error[k, band] + scale * unsure, 0.0)
     mean = fall = 0.0
     for k in range(len(variance)):
         new = noise[k]
         for band in range(error.shape[1]):
-            unsure, support = parts[1, k, band], max(n * sparsity[band], 1.0)
-            in_doubt = max(min(n * unsure * precision[k, band], support), 1.0)  # positions' worth
-            scale = base + hardness * (FEW / np.sqrt(in_doubt) - (FEW - 1) / np.sqrt(support))
-            error[k, band] = max(error[k, band] + scale * unsure, 0.0)
             new += load[k, band] * error[k, band]
             mean += weights[k, band] * error[k, band]
         new = max(new, floor[k])

@@ -32,7 +32,7 @@ from sensors.priors.mixture import GaussianMixture
 
 STEPS = 10  # for each measurement and entry, whichever are fewer
 DOUBT = 1e-6  # AMP's belief rests on the same measurements, so it may not rule an entry in or out
-START = {"step": "amp", "finish": False, "damping": 0.9, "tolerance": 0.003, "max_rounds": 60}
+START = Joint(step="amp", finish=False, damping=0.95, tolerance=0.003, max_rounds=60)
 # A normal and a half-normal amplitude, as the shares, means and variances of a mixture.
 SLABS = [(1, 0, 1)], [(0.25, 0.16, 0.011), (0.35, 0.6, 0.06), (0.4, 1.37, 0.27)]
 
@@ -92,12 +92,10 @@ class AdaptivePursuit(ColumnDecoder):
         parts = variances[None, None], np.zeros((1, 1, len(means), 0)), means[None, None]
         prior = GaussianMixture(np.array([0, n]), level * shares[None], *parts).mixture(1, n)
         chances = np.clip(probabilities * level / max(probabilities.mean(), 1e-300), 1e-100, 0.999)
-        unit = np.multiply(system.matrix, system.inverse_norms, out=np.empty((m, n), np.float32))
-        equations = Stored(unit, starts), Gaussian(system.y, starts, None)
+        equations = Stored(system.unit, starts), Gaussian(system.y, starts, None)
         data = Measurements(Ensemble(None, (n,)), *equations, prior.edges, np.ones((1, 1)))
-        found = Joint.model_validate(START).decode(
-            Received(data, prior, False, log_odds=logit(chances) - logit(level))
-        )
+        received = Received(data, prior, False, log_odds=logit(chances) - logit(level))
+        found = START.decode(received)
         belief = np.asarray(found.support) * (found.status != "diverged")
         return np.argsort(-belief)[: min(np.count_nonzero(belief > 0.5), 3 * m // 4)]
 

@@ -12,7 +12,7 @@ from fusion.decoders.systems import DEPENDENT, System
 from sensors.arrays import Floats, Ints
 from sensors.compiled import kernel
 
-BATCH = 16  # rows of U'U that one pass over the matrix computes
+BATCH = 32  # rows of U'U that one pass over the matrix computes
 
 
 class Factor(NamedTuple):
@@ -55,9 +55,10 @@ class ActiveSet:
     def insert(self, column: int, scores: Floats) -> None:
         """The `scores` say which columns may be next, so that one pass over the matrix serves them too."""
         if column not in self.rows:
-            best = np.argpartition(-scores, min(BATCH, len(scores)) - 1)[:BATCH].tolist()
-            new = [other for other in {column, *best} if other not in self.rows]
-            self.rows.update(zip(new, self.gram(np.array(new)), strict=True))
+            scores = scores.copy()
+            scores[list(self.rows)], scores[column] = -np.inf, np.inf
+            new = np.argsort(-scores)[: min(BATCH, len(scores) // 64 + 1)]
+            self.rows.update(zip(new.tolist(), self.gram(new), strict=True))
         self.left -= _insert(self.factor, column, self.rows.pop(column))
 
     def insert_all(self, columns: Ints) -> None:
@@ -91,9 +92,14 @@ def _insert(factor: Factor, column: int, gram: Floats) -> float:
     for a in range(k):
         along[a] = upper[a, k] = projections[a, column]
     upper[k, k] = pivot
-    explained, row = along @ projections[:k], projections[k]
+    row = projections[k]
     for i in range(n):
-        row[i] = (gram[i] - explained[i]) / pivot
+        row[i] = gram[i] / pivot
+    for a in range(0, k, 2):  # not by BLAS, whose threads here would wait for those of NumPy's own
+        first, second = projections[a], projections[min(a + 1, k - 1)]
+        one, two = along[a] / pivot, along[a + 1] / pivot if a + 1 < k else 0.0
+        for i in range(n):
+            row[i] -= one * first[i] + two * second[i]
     row[column], row[n] = pivot, amplitude * pivot
     _account(row, correlations, distances, -1.0)
     _back_substitute(upper, along)

@@ -9,6 +9,7 @@ import numpy as np
 from fusion.decoders.columns import Data
 from fusion.reconstruction import Reconstruction, Status, worst
 from sensors.arrays import Floats, Ints
+from sensors.compiled import kernel
 
 EXACT = 1e-12  # the share of the measurements' energy that counts as no noise at all
 DEPENDENT = 1e-10  # the squared distance from the chosen columns' span at which a unit column adds nothing
@@ -38,6 +39,11 @@ class System:
     @property
     def least_noise(self) -> float:
         return EXACT * self.energy / max(len(self.y), 1)
+
+    @cached_property
+    def unit(self) -> Floats:
+        """U, in single precision."""
+        return _unit(self.matrix, self.inverse_norms, np.empty(self.matrix.shape, np.float32))
 
     def correlate(self, residual: Floats) -> Floats:
         correlations: Floats = (residual @ self.matrix) * self.inverse_norms
@@ -71,3 +77,11 @@ def separately(data: Data, solve: Callable[[Data, System], Solution]) -> Reconst
     return gather(
         systems, [solve(data, s) if s.energy and s.squared_norms.any() else nothing for s in systems]
     )
+
+
+@kernel
+def _unit(matrix: Floats, gains: Floats, unit: Floats) -> Floats:
+    for a in range(len(matrix)):
+        for i in range(len(gains)):
+            unit[a, i] = matrix[a, i] * gains[i]
+    return unit

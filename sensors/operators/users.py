@@ -19,8 +19,9 @@ LARGE = 4_000_000  # entries, from which a round waits for memory rather than fo
 LARGEST_CODE = 2**15 - 1
 
 
-def taken_in(matrices: Sequence[Any], exact: bool = True) -> tuple[Operator, Floats]:
-    """Real 2-D arrays or `LinearOperator`s as one operator, and its columns' squared norms (sensors, n).
+def taken_in(matrices: Sequence[Any], exact: bool = True) -> tuple[Operator, Floats, bool]:
+    """Real 2-D arrays or `LinearOperator`s as one operator; its columns' squared norms (sensors, n); and
+    whether its entries look independent, as AMP assumes.
 
     Unless `exact` recovery is expected, large arrays start out in 16 bits.
     """
@@ -28,20 +29,24 @@ def taken_in(matrices: Sequence[Any], exact: bool = True) -> tuple[Operator, Flo
         operators = [aslinearoperator(matrix) for matrix in matrices]
         power: Floats = np.outer([mean_column_power(a) for a in operators], np.ones(operators[0].shape[1]))
         _refuse_unusable(power)
-        return Stack(operators), power
-    counts = np.array([len(matrix) for matrix in matrices])
-
-    def fine() -> tuple[Stored, Floats]:
-        return _copied(matrices, np.float32, np.ones(len(counts)))[:2]
-
+        return Stack(operators), power, False
+    counts, random = np.array([len(matrix) for matrix in matrices]), np.random.default_rng(0)
+    samples = [
+        a[random.choice(len(a), min(len(a), SAMPLED_ROWS), replace=False)].astype(float) for a in matrices
+    ]
+    operator: Operator | None = None
     if not exact and counts.sum() * matrices[0].shape[1] >= LARGE:
         with np.errstate(all="ignore"):
-            steps = RANGE * np.sqrt([np.square(rows).mean() for rows in _samples(matrices)]) / LARGEST_CODE
+            steps = RANGE * np.sqrt([np.square(rows).mean() for rows in samples]) / LARGEST_CODE
         if ((steps > 1e-12) & (steps < 1e6)).all():
             codes, power, fits = _copied(matrices, np.int16, steps)
             if fits and even(power, counts):
-                return SixteenBit(codes, steps, lambda: fine()[0]), power
-    return fine()
+                operator = SixteenBit(
+                    codes, steps, lambda: _copied(matrices, np.float32, np.ones(len(steps)))[0]
+                )
+    if operator is None:
+        operator, power, _ = _copied(matrices, np.float32, np.ones(len(counts)))
+    return operator, power, all(map(_like_chance, samples, counts, power))
 
 
 def mean_column_power(matrix: Any) -> float:
@@ -57,19 +62,6 @@ def mean_column_power(matrix: Any) -> float:
 def even(power: Floats, counts: Ints) -> bool:
     """Whether each sensor's column norms differ by no more than those of a Gaussian matrix."""
     return bool(power.all() and (power.var(axis=1) <= 2.5 / counts * power.mean(axis=1) ** 2).all())
-
-
-def looks_independent(matrices: Sequence[Any], power: Floats) -> bool:
-    """Whether the entries do, as AMP assumes."""
-    arrays = all(isinstance(matrix, np.ndarray) for matrix in matrices)
-    return arrays and all(map(_like_chance, _samples(matrices), map(len, matrices), power))
-
-
-def _samples(matrices: Sequence[Floats]) -> list[Floats]:
-    random = np.random.default_rng(0)
-    return [
-        a[random.choice(len(a), min(len(a), SAMPLED_ROWS), replace=False)].astype(float) for a in matrices
-    ]
 
 
 def _copied(matrices: Sequence[Floats], dtype: type, steps: Floats) -> tuple[Stored, Floats, bool]:

@@ -19,13 +19,12 @@ def integrated_mmse(
     sparsity: Floats, own: Floats, shared: Floats, copies: Floats, support_known: bool, precision: Floats
 ) -> Floats:
     """A non-zero has variance `own + shared` (bands, sensors), the second part common to all sensors."""
-    error = np.zeros((2, *precision.shape))
+    error = np.empty((2, *precision.shape))
     known, at_node = np.empty(len(copies), np.complex128), np.empty(len(copies), np.complex128)
     for band, chance in enumerate(sparsity):
         model = own[band], shared[band], copies, precision[:, band].copy()
         log_odds = np.log(chance / (1 - chance)) - _tilted(1.0 + 0j, *model, known).real / 2
-        for k in range(len(copies)):
-            error[0, k, band] = chance * known[k].real
+        doubt = np.zeros(len(copies))
         for node in range(NODES if 0 < chance < 1 and not support_known else 0):
             w = 0.5 + 1j * STEP * node
             weight = np.exp(-w * log_odds - _tilted(w, *model, at_node) / 2) / np.cosh(np.pi * STEP * node)
@@ -33,7 +32,9 @@ def integrated_mmse(
                 break
             weight *= chance * STEP / (1 - w) / (2 if node == 0 else 1)
             for k in range(len(copies)):
-                error[1, k, band] += (weight * (at_node[k] - known[k])).real
+                doubt[k] += (weight * (at_node[k] - known[k])).real
+        for k in range(len(copies)):
+            error[0, k, band], error[1, k, band] = chance * known[k].real, doubt[k]
     return error
 
 
