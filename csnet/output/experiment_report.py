@@ -8,33 +8,31 @@ from csnet.results.experiments import Experiment
 
 MOST_ROWS = 200
 TITLES = {"compare": "Comparison on", "sweep": "Sweep of", "lifetime": "Battery life on"}
-COLUMNS: dict[str, tuple[str, Callable[[Any], str]]] = {  # by the column of the table that each one needs
-    "days": ("days", lambda row: number(row["days"] or float("inf"))),
-    "first_empty": ("first empty", lambda row: row["first_empty"]),
-    "radio_share": ("its radio", lambda row: f"{row['radio_share']:.1%}"),
-    "rate": ("rate", lambda row: number(row["rate"])),
-    "measurements": ("measurements", lambda row: number(row["measurements"])),
-    "predicted_nmse_db": ("predicted dB", lambda row: level(row["predicted_nmse_db"])),
-    "mean_nmse_db": ("mean dB", lambda row: level(row["mean_nmse_db"])),
-    "median_nmse_db": ("median dB", lambda row: level(row["median_nmse_db"])),
-    "spline_nmse_db": ("spline dB", lambda row: level(row["spline_nmse_db"])),
-    "difference_db": ("paired dB", lambda row: _difference(row)),
-    "success_rate": (
-        "success",
-        lambda row: "{success_rate:.0%} ({success_low:.0%}-{success_high:.0%})".format(**row),
-    ),
-    "rmse": ("RMSE", lambda row: f"{row['rmse']:.3g}"),
-    "worst_rmse": ("worst RMSE", lambda row: f"{row['worst_rmse']:.3g}"),
-    "on_target": ("on target", lambda row: f"{row['on_target']} of {row['sensors']}"),
-    "bytes": ("traffic", lambda row: size(row["bytes"])),
+# By the table's column: a heading, and a function of the value or a template for the row.
+COLUMNS: dict[str, tuple[str, Callable[[float], str] | str]] = {
+    "days": ("days", lambda days: number(days or float("inf"))),
+    "first_empty": ("first empty", "{first_empty}"),
+    "radio_share": ("its radio", "{radio_share:.1%}"),
+    "rate": ("rate", number),
+    "measurements": ("measurements", number),
+    "predicted_nmse_db": ("predicted dB", level),
+    "mean_nmse_db": ("mean dB", level),
+    "median_nmse_db": ("median dB", level),
+    "spline_nmse_db": ("spline dB", level),
+    "difference_db": ("paired dB", "{difference_db:+.1f}"),
+    "success_rate": ("success", "{success_rate:.0%} ({success_low:.0%}-{success_high:.0%})"),
+    "rmse": ("RMSE", "{rmse:.3g}"),
+    "worst_rmse": ("worst RMSE", "{worst_rmse:.3g}"),
+    "on_target": ("on target", "{on_target} of {sensors}"),
+    "bytes": ("traffic", size),
 }
 
 
 def describe_experiment(experiment: Experiment) -> Description:
     rows, labels = experiment.table.to_dict("records"), experiment.labels
-    shown = [column for key, column in COLUMNS.items() if key in experiment.table]
+    shown = [key for key in COLUMNS if key in experiment.table]
     cells = [
-        [*(_label(row[key]) for key in labels), *(cell(row) for _, cell in shown)] for row in rows[:MOST_ROWS]
+        [_label(row[key]) for key in labels] + [_cell(row, key) for key in shown] for row in rows[:MOST_ROWS]
     ]
 
     def name(row: dict[str, Any]) -> str:
@@ -42,33 +40,34 @@ def describe_experiment(experiment: Experiment) -> Description:
 
     if experiment.kind == "lifetime":
         title = "Until the first battery is empty"
-        answer = [
-            "Days until the first battery is empty: "
-            f"{'; '.join(f'{name(row)} {shown[0][1](row)}' for row in rows)}."
-        ]
+        days = "; ".join(f"{name(row)} {_cell(row, 'days')}" for row in rows)
+        answer = f"Days until the first battery is empty: {days}."
     else:
         title = "NMSE; intervals are at 95%" + ", differences from the first row" * (
             experiment.kind == "compare"
         )
         best = min(rows, key=lambda row: row["mean_nmse_db"])
-        answer = [
+        answer = (
             f"The lowest mean error, {level(best['mean_nmse_db'])} dB over "
             f"{counted(best['trials'], 'trial')}, is that of {name(best)}."
-        ]
+        )
     notes = experiment.notes + [f"Only the first {MOST_ROWS} rows are shown."] * (len(rows) > MOST_ROWS)
     if unsettled := sum(row.get("converged", 1) < 1 for row in rows):
         notes.append(
             f"In {counted(unsettled, 'row')}, some trials did not converge; the trials' table has each "
             "status."
         )
-    table = Table(title, [*labels, *(heading for heading, _ in shown)], cells)
-    return Description(f"{TITLES[experiment.kind]} {experiment.scenario.name}", answer, [table], notes)
+    table = Table(title, [*labels, *(COLUMNS[key][0] for key in shown)], cells)
+    return Description(f"{TITLES[experiment.kind]} {experiment.scenario.name}", [answer], [table], notes)
 
 
 def _label(value: Any) -> str:
     return f"{value:.6g}" if isinstance(value, float) else str(value)
 
 
-def _difference(row: dict[str, Any]) -> str:
-    half = (row["difference_high"] or 0) - row["difference_db"]
-    return f"{row['difference_db']:+.1f}" + (f" ± {half:.1f}" if half > 0 else "")
+def _cell(row: dict[str, Any], key: str) -> str:
+    form = COLUMNS[key][1]
+    text = form.format_map(row) if isinstance(form, str) else form(row[key])
+    if key == "difference_db" and (half := (row["difference_high"] or 0) - row[key]) > 0:
+        text += f" ± {half:.1f}"
+    return text

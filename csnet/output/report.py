@@ -50,13 +50,9 @@ def describe(subject: Any) -> Description:
 def number(value: float) -> str:
     if np.isnan(value):
         return "-"
-    return (
-        f"{value:,.0f}"
-        if 1000 <= abs(value) < 1e9
-        else f"{value:.4g}"
-        if abs(value) >= 1e-3
-        else f"{value:.3g}"
-    )
+    if 1000 <= abs(value) < 1e9:
+        return f"{value:,.0f}"
+    return f"{value:.4g}" if abs(value) >= 1e-3 else f"{value:.3g}"
 
 
 def level(value: float) -> str:
@@ -146,31 +142,25 @@ def _result(result: Result) -> Description:
     tables += _by_sensor(f"Traffic and energy in a trial{days}", plan, traffic, brief=False)
     if found := result.separation:
         scores = {key.upper(): found[key] for key in (("psnr",) if result.peak else ("sdr", "sir", "sar"))}
-        tables.append(
-            _table(
-                f"Separated sources, in dB; mixing error {found['mixing_error']:.2g}",
-                "source",
-                dict(zip(found["names"], map(_entry, range(len(found["names"]))), strict=True)),
-                scores,
-                True,
-            )
-        )
+        title = f"Separated sources, in dB; mixing error {found['mixing_error']:.2g}"
+        tables.append(_table(title, "source", _each(found["names"]), scores))
     return Description(f"Run of {result.scenario.name}", answer, tables, plan.notes + result.notes)
 
 
 def _by_sensor(title: str, plan: Plan, columns: Mapping[str, Floats], brief: bool = True) -> list[Table]:
-    count = len(plan.names)
-    if count <= MOST_ROWS:
-        tables = [
-            _table(title, "sensor", {name: _entry(k) for k, name in enumerate(plan.names)}, columns, brief)
-        ]
-    else:
-        spread = {"least": np.nanmin, "median": np.nanmedian, "mean": np.nanmean, "greatest": np.nanmax}
-        tables = [_table(title, f"of {count:,} sensors", spread, columns, brief)]
+    heading, rows = "sensor", _each(plan.names)
+    if len(plan.names) > MOST_ROWS:
+        heading = f"of {len(plan.names):,} sensors"
+        rows = {"least": np.nanmin, "median": np.nanmedian, "mean": np.nanmean, "greatest": np.nanmax}
+    tables = [_table(title, heading, rows, columns, brief)]
     if plan.classes:
         means = {f"{name} ({len(members):,})": _entry(members) for name, members in plan.members.items()}
         tables.append(_table("Means by class", "class", means, columns, brief))
     return tables
+
+
+def _each(names: list[str]) -> dict[str, Any]:
+    return {name: _entry(k) for k, name in enumerate(names)}
 
 
 def _entry(index: Any) -> Callable[[Floats], Any]:
@@ -178,7 +168,7 @@ def _entry(index: Any) -> Callable[[Floats], Any]:
 
 
 def _table(
-    title: str, heading: str, rows: Mapping[str, Any], columns: Mapping[str, Floats], brief: bool
+    title: str, heading: str, rows: Mapping[str, Any], columns: Mapping[str, Floats], brief: bool = True
 ) -> Table:
     cells = [[name, *(number(pick(values)) for values in columns.values())] for name, pick in rows.items()]
     return Table(title, [heading, *columns], cells, brief)

@@ -3,11 +3,11 @@
 import base64
 import json
 import shlex
-from collections.abc import Callable, Iterator
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from csnet import plots
 from csnet.output import storage
 from csnet.output.folders import claim, publishing
 from csnet.output.rendering import as_html
@@ -19,7 +19,15 @@ from csnet.scenario.files import paths_in
 from csnet.scenario.schema import Scenario
 
 JOURNAL = "trials.jsonl"
-PLOTS = ["allocation", "convergence", "signals", "network", "errors", "success", "lifetimes"]
+PLOTS = {  # the functions of `csnet.plots`, with their captions
+    "allocation": "The rates, and the error that goes with them.",
+    "convergence": "The first window's error in each round, beside state evolution, which has no damping.",
+    "signals": "Signal and reconstruction, in the first trial.",
+    "network": "Who sends to whom, and the energy that each sensor uses.",
+    "errors": "Measured error beside the prediction.",
+    "success": "Trials in which every sensor reached its target, with 95% intervals.",
+    "lifetimes": "Days until the first battery is empty.",
+}
 DERIVED = [
     storage.RECORD,
     storage.ARRAYS,
@@ -89,30 +97,16 @@ def _save_tables(experiment: Any, folder: Path) -> None:
             ).to_csv(folder / f"{name}.csv", index=False)
 
 
-def _plots(subject: Any) -> Iterator[tuple[str, str, Callable[[Any], Any]]]:
-    from csnet.plots import experiments, runs
-
-    if isinstance(subject, Plan | Result):
-        yield "allocation", "The rates, and the error that goes with them.", runs.allocation
-    if isinstance(subject, Result):
-        if len(subject.history):
-            yield (
-                "convergence",
-                "The first window's error in each round, beside state evolution, which has no damping.",
-                runs.convergence,
-            )
-        yield "signals", "Signal and reconstruction, in the first trial.", runs.signals
-        yield "network", "Who sends to whom, and the energy that each sensor uses.", runs.network
-    elif getattr(subject, "kind", None) == "lifetime":
-        yield "lifetimes", "Days until the first battery is empty.", experiments.lifetimes
-    elif not isinstance(subject, Plan):
-        yield "errors", "Measured error beside the prediction.", experiments.errors
-        if "success_rate" in subject.table:
-            yield (
-                "success",
-                "Trials in which every sensor reached its target, with 95% intervals.",
-                experiments.success,
-            )
+def _plots(subject: Any) -> list[tuple[str, str, Any]]:
+    if isinstance(subject, Plan):
+        names = ["allocation"]
+    elif isinstance(subject, Result):
+        names = ["allocation", *["convergence"] * (len(subject.history) > 0), "signals", "network"]
+    elif subject.kind == "lifetime":
+        names = ["lifetimes"]
+    else:
+        names = ["errors", "success"] if "success_rate" in subject.table else ["errors"]
+    return [(name, PLOTS[name], getattr(plots, name)) for name in names]
 
 
 def _command(subject: Any) -> str:

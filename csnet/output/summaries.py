@@ -16,29 +16,16 @@ RESULT = """trials mse rmse nmse_db spline_nmse_db psnr_db success_rate status r
 
 def summary(subject: Any) -> dict[str, Any]:
     if isinstance(subject, Plan):
-        return _attributes(subject, PLAN) | _classes(
-            subject, rate=subject.rates, predicted_mse=subject.predicted_mse
-        )
+        return _attributes(subject, PLAN) | _classes(subject)
     if not isinstance(subject, Result):
         columns = columns_of(subject.table)
         rows = [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]
         return {"seed": subject.scenario.seed, "table": rows, "notes": subject.notes}
-    plan, found = subject.plan, subject.separation
-    return (
-        summary(plan)
-        | _attributes(subject, RESULT)
-        | _classes(plan, rate=plan.rates, predicted_mse=plan.predicted_mse, mse=subject.mse)
-        | (
-            {
-                "separation": {
-                    key: np.asarray(value).tolist() for key, value in found.items() if key != "sources"
-                }
-            }
-            if found
-            else {}
-        )
-        | {"seed": subject.scenario.seed, "notes": plan.notes + subject.notes}
-    )
+    plan = subject.plan
+    record = summary(plan) | _attributes(subject, RESULT) | _classes(plan, mse=subject.mse)
+    if found := subject.separation:
+        record["separation"] = {key: np.asarray(found[key]).tolist() for key in found if key != "sources"}
+    return record | {"seed": subject.scenario.seed, "notes": plan.notes + subject.notes}
 
 
 def _attributes(subject: object, names: str) -> dict[str, Any]:
@@ -53,7 +40,8 @@ def _strict(numbers: Any) -> Any:
     return np.where(np.isnan(numbers), np.array(None), numbers).tolist()
 
 
-def _classes(plan: Plan, **values: Any) -> dict[str, Any]:
+def _classes(plan: Plan, **more: Any) -> dict[str, Any]:
+    values = {"rate": plan.rates, "predicted_mse": plan.predicted_mse, **more}
     means = {
         name: {"count": len(members)} | {key: _strict(value[members].mean()) for key, value in values.items()}
         for name, members in plan.members.items()

@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.colors import LogNorm
 
-from csnet.plots.style import LOWEST_DB, axes_or_new, literal
+from csnet.plots.style import LOWEST_DB, axes_or_new, labelled, literal
 from csnet.results.plans import Plan
 from csnet.results.runs import Result
 from sensors.arrays import Floats
@@ -46,9 +46,7 @@ def convergence(result: Result, axes: Axes | None = None) -> Axes:
     rounds = np.minimum(np.arange(len(result.history)), len(plan.predicted_history) - 1)
     axes.plot(_db(result.history, np.ones(1)), color="C3", label="measured")
     axes.plot(_db(plan.predicted_history[rounds], plan.energy.mean()), "k--", label="state evolution")
-    axes.set(xlabel="Round", ylabel="NMSE (dB)")
-    axes.legend(frameon=False)
-    return axes
+    return labelled(axes, "Round", "NMSE (dB)")
 
 
 def signals(result: Result, axes: Axes | None = None) -> Axes:
@@ -72,13 +70,9 @@ def signals(result: Result, axes: Axes | None = None) -> Axes:
     times = np.arange(result.training, truth.shape[1])[: SHOWN_SAMPLES if real else 200]
     shown = range(min(len(truth), SHOWN_SIGNALS))
     for k in shown:
-        low, high = (
-            np.nanmin([truth[k, times], estimates[k, times]]),
-            np.nanmax([truth[k, times], estimates[k, times]]),
-        )
-        actual, found = (
-            0.9 * ((row[k, times] - low) / (high - low or 1) - 0.5) - k for row in (truth, estimates)
-        )
+        pair = np.array([truth[k, times], estimates[k, times]])
+        low, high = np.nanmin(pair), np.nanmax(pair)
+        actual, found = 0.9 * ((pair - low) / (high - low or 1) - 0.5) - k
         axes.plot(times, actual, color="0.55", linewidth=2 if real else 1, label="signal" if k == 0 else None)
         axes.plot(
             times,

@@ -13,6 +13,12 @@ def axes_or_new(axes: Axes | None, height: float = 3.8) -> Axes:
     return axes
 
 
+def labelled(axes: Axes, x: str, y: str) -> Axes:
+    axes.set(xlabel=x, ylabel=y)
+    axes.legend(frameon=False)
+    return axes
+
+
 def literal(text: object) -> str:
     """Users' text, kept from being read as a formula or hidden from a legend."""
     words = str(text) if len(str(text)) <= 40 else f"{str(text)[:39]}…"

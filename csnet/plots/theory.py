@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
 from csnet import theory
-from csnet.plots.style import axes_or_new
+from csnet.plots.style import axes_or_new, labelled
 
 
 def thresholds(
@@ -21,9 +21,7 @@ def thresholds(
     for decoding in decodings:
         rates = np.array([theory.threshold(sparsity, sensors, decoding).mean() for sparsity in sparsities])
         axes.plot(rates, sparsities / rates, label=f"{decoding}, K = {sensors}")
-    axes.set(xlabel="Mean rate", ylabel="Non-zeros to a measurement")
-    axes.legend(frameon=False)
-    return axes
+    return labelled(axes, "Mean rate", "Non-zeros to a measurement")
 
 
 def rate_region(
@@ -36,9 +34,8 @@ def rate_region(
         *np.vstack([[far, low], edge, [low, far]]).T,
         label=f"joint, {amplitudes}, correlation {correlation:g}",
     )
-    axes.set(xlabel="Rate of sensor 1", ylabel="Rate of sensor 2", aspect="equal")
-    axes.legend(frameon=False)
-    return axes
+    axes.set_aspect("equal")
+    return labelled(axes, "Rate of sensor 1", "Rate of sensor 2")
 
 
 def noise_sensitivity(
@@ -52,9 +49,7 @@ def noise_sensitivity(
     axes, rates = axes_or_new(axes), np.atleast_2d(rates)
     curves = np.array([theory.noise_sensitivity(row, noise_variance, sparsity, correlation) for row in rates])
     axes.semilogy(rates[:, 0], curves, label=[f"sensor {k + 1}" for k in range(rates.shape[1])])
-    axes.set(xlabel="Rate of sensor 1", ylabel="MSE / noise variance")
-    axes.legend(frameon=False)
-    return axes
+    return labelled(axes, "Rate of sensor 1", "MSE / noise variance")
 
 
 def minimax_transitions(sensors: Sequence[int] = (1, 2, 4, 16), axes: Axes | None = None) -> Axes:
@@ -64,6 +59,4 @@ def minimax_transitions(sensors: Sequence[int] = (1, 2, 4, 16), axes: Axes | Non
         rates = np.array([theory.minimax_risk(sparsity, count) for sparsity in sparsities])
         axes.plot(rates, sparsities / rates, label=f"K = {count}")
     axes.plot(2 * sparsities - sparsities**2, 1 / (2 - sparsities), "k--", label="limit")
-    axes.set(xlabel="Rate", ylabel="Non-zeros to a measurement")
-    axes.legend(frameon=False)
-    return axes
+    return labelled(axes, "Rate", "Non-zeros to a measurement")
