@@ -1,7 +1,7 @@
 """Learn a dictionary from samples."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -53,14 +53,14 @@ class LearnedDictionary:
     def load(cls, path: str | Path) -> "LearnedDictionary":
         """The dictionary that was saved to this file."""
         with read_archive(path, "a dictionary", FORMAT) as stored:
-            *names, method, nonzeros = (field.name for field in fields(cls))
+            names = "dictionary", "codes", "errors", "conditions"
             dictionary, codes, errors, conditions = (finite_array(stored[name], name) for name in names)
             if dictionary.ndim != 2 or max(dictionary.shape) > MOST_ATOMS:
                 raise ValueError(f"its dictionary has shape {dictionary.shape}")
             if not np.allclose(np.linalg.norm(dictionary, axis=1), 1):
                 raise ValueError("its atoms are not rows of unit length")
-            count = whole(stored[nonzeros].item(), nonzeros, 1, min(dictionary.shape))
-            return cls(dictionary, codes, errors, conditions, str(stored[method]), count)
+            count = whole(stored["nonzeros"].item(), "nonzeros", 1, min(dictionary.shape))
+            return cls(dictionary, codes, errors, conditions, str(stored["method"]), count)
 
 
 def learn_dictionary(
@@ -98,10 +98,10 @@ def learn_dictionary(
     random = np.random.default_rng(np.random.SeedSequence(whole(seed, "seed", 0)).spawn(1)[0])
     if start is not None:
         first = _start(start, (atoms, rows.shape[1]))
+    elif known:
+        first = random_atoms(atoms, rows.shape[1], random)
     else:
-        first = (
-            random_atoms(atoms, rows.shape[1], random) if known else warm_start(rows, atoms, nonzeros, random)
-        )
+        first = warm_start(rows, atoms, nonzeros, random)
 
     errors, conditions = [], []
     for done, coding in enumerate(learn(rows, first, known or nonzeros, method, limit, random)):

@@ -35,8 +35,8 @@ def read_array(source: Any, columns: Columns, transposed: bool = False) -> Recor
         return values[0] if flat and len(values) == 1 else values.T if transposed else values
 
     def save(values: Floats, stem: Path) -> list[Path]:
-        np.save(with_ending(stem, ".npy"), like(values))
-        return [with_ending(stem, ".npy")]
+        np.save(path := with_ending(stem, ".npy"), like(values))
+        return [path]
 
     values = np.array(rows if columns is None else rows[picked], dtype=np.float64, order="C")
     peak = float(np.iinfo(array.dtype).max) if rows.ndim == 3 and array.dtype in ("u1", "u2") else None
@@ -95,8 +95,8 @@ def read_sounds(paths: Sequence[Path], columns: Columns) -> Recording:
     def save(values: Floats, stem: Path) -> list[Path]:
         if kind.kind != "f":
             values = np.clip(np.rint(np.nan_to_num(values)), np.iinfo(kind).min, np.iinfo(kind).max)
-        wavfile.write(with_ending(stem, ".wav"), rate, values.T.astype(kind))
-        return [with_ending(stem, ".wav")]
+        wavfile.write(path := with_ending(stem, ".wav"), rate, values.T.astype(kind))
+        return [path]
 
     notes = [str(warning.message) for warning in caught if "not understood" not in str(warning.message)]
     names = [str(place + 1) for place in picked]

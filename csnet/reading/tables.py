@@ -132,8 +132,9 @@ def _read(path: Path) -> Table:
         )
         frame = _gathered(chunks, count)
     names = [name.removeprefix("# ") for name in names] + [""] * (width - len(names))
-    table = Table(frame, names, lambda row: f"line {next(islice(data_lines(), row, None))[0]}")
-    table.separator, table.decimal = separator, decimal
+    table = Table(
+        frame, names, lambda row: f"line {next(islice(data_lines(), row, None))[0]}", separator, decimal
+    )
     frame = frame.drop(columns=[c for c in frame if not names[c] and frame[c].isna().all()])
     table.frame = frame.loc[: frame.last_valid_index()]
     if skipped := [index + 1 for index in range(start) if index != header and any(rows[index])]:

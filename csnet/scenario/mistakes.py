@@ -9,14 +9,13 @@ from pydantic import BaseModel, ValidationError
 
 def explain(error: ValidationError, root: type[BaseModel]) -> str:
     """The key, what it should be, and what it is."""
-    complaints = error.errors()
-    first = _locate(complaints[0]["loc"], root)[0].partition("[")[0]
+    complaints = [(*_locate(item["loc"], root), item) for item in error.errors()]
+    first = complaints[0][0].partition("[")[0]
     # A value that may take several forms fails once for each; the form that it came nearest to says most.
-    complaint = max(
-        (item for item in complaints if _locate(item["loc"], root)[0].startswith(first)),
-        key=lambda item: (_locate(item["loc"], root)[0].count("["), not item["type"].endswith("_type")),
+    key, section, complaint = max(
+        (item for item in complaints if item[0].startswith(first)),
+        key=lambda item: (item[0].count("["), not item[2]["type"].endswith("_type")),
     )
-    key, section = _locate(complaint["loc"], root)
     if complaint["type"] == "extra_forbidden":
         name = str(complaint["loc"][-1])
         close = get_close_matches(name, section.model_fields, n=1) or [
@@ -30,9 +29,9 @@ def explain(error: ValidationError, root: type[BaseModel]) -> str:
         return complaint["msg"].removeprefix("Value error, ")
     if complaint["type"] == "missing":
         return f"{key}: is required"
-    if complaint["type"] == "model_type":
-        return f"{key}: should be a section of keys, not {reprlib.repr(complaint['input'])}"
     cause = complaint["msg"].removeprefix("Input ").removeprefix("Value error, ").partition(", unable")[0]
+    if complaint["type"] == "model_type":
+        cause = "should be a section of keys"
     return f"{key}: {cause}, not {reprlib.repr(complaint['input'])}"
 
 

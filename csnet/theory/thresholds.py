@@ -1,7 +1,5 @@
 """The least rates for exact recovery without noise, and the error with noise."""
 
-from collections.abc import Callable
-
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -38,7 +36,7 @@ def threshold(
     if decoding == "information":
         return np.full(sensors, least)
     follower = RESOLUTION if abs(correlation) == 1 else sparsity
-    lead = network.least_lead((lambda rate: rate) if decoding == "equal" else (lambda _: follower), least)
+    lead = network.least_lead(None if decoding == "equal" else follower, least)
     return np.array([lead] + [lead if decoding in ("individual", "equal") else follower] * (sensors - 1))
 
 
@@ -49,7 +47,7 @@ def rate_region(
     network = _Network(sparsity, 2, correlation, amplitudes)
     lowest = RESOLUTION if abs(correlation) == 1 else sparsity
     seconds = np.linspace(lowest, threshold(sparsity, 2, "equal", correlation, amplitudes)[0], points)
-    firsts = [network.least_lead(lambda _, rate=second: rate, second) for second in seconds]  # type: ignore[misc]
+    firsts = [network.least_lead(second, second) for second in seconds]
     half = np.column_stack([firsts, seconds])
     return np.vstack([half, half[-2::-1, ::-1]])
 
@@ -100,12 +98,15 @@ class _Network:
         )
         self.rounds = 20_000 if amplitudes == "gaussian" else 400
 
-    def least_lead(self, follower: Callable[[float], float], low: float) -> float:
-        """By whether the lead gets through: a follower at the sparsity converges, but only sublinearly."""
+    def least_lead(self, follower: float | None, low: float) -> float:
+        """By whether the lead gets through: a follower at the sparsity converges, but only sublinearly.
+
+        Without a `follower` rate, all have the lead's.
+        """
         high, ones = 1.0, np.ones(len(self.copies))
         while high - low > RESOLUTION:
             rate = (low + high) / 2
-            rates = np.array([rate, follower(rate)])[: len(ones)]
+            rates = np.array([rate, rate if follower is None else follower])[: len(ones)]
             network = rates, ones[:, None], 0 * ones, self.copies
             ended = evolve(self.mmse, self.prior, *network, self.rounds, 1e-7, THROUGH)
             low, high = (low, rate) if ended.variance[0] < 1e4 * THROUGH else (rate, high)

@@ -33,8 +33,8 @@ class DictionaryBasis(Basis):
         atoms = unit_rows(atoms)
         self.nonzeros = min(nonzeros or _nonzeros(atoms.shape[1]), *atoms.shape)
         strengths, directions = np.linalg.eigh(atoms.T @ atoms)
-        self.atoms = np.concatenate([atoms, directions.T[strengths < WEAK**2][::-1]])
-        self.inverse = np.linalg.pinv(self.atoms)
+        self.atoms: Floats = np.concatenate([atoms, directions.T[strengths < WEAK**2][::-1]])
+        self.inverse: Floats = np.linalg.pinv(self.atoms)
         if training is not None:
             order = np.argsort(-np.square(self.analyse(training)).sum(axis=0), kind="stable")
             self.atoms, self.inverse = self.atoms[order], self.inverse[:, order]
@@ -43,16 +43,13 @@ class DictionaryBasis(Basis):
 
     def analyse(self, samples: Floats) -> Floats:
         coding = pursue(np.ascontiguousarray(samples, dtype=np.float64), self.atoms, self.nonzeros)
-        codes: Floats = coding.codes() + coding.residuals @ self.inverse
-        return codes
+        return coding.codes() + coding.residuals @ self.inverse
 
     def synthesise(self, coefficients: Floats) -> Floats:
-        samples: Floats = coefficients @ self.atoms
-        return samples
+        return coefficients @ self.atoms
 
     def correlate(self, samples: Floats) -> Floats:
-        overlaps: Floats = samples @ self.atoms.T
-        return overlaps
+        return samples @ self.atoms.T
 
 
 def learn_basis(windows: Floats, atoms: int | None = None, seed: int = 0) -> Floats:

@@ -75,11 +75,8 @@ class Hops:
             self.alive &= (round < radio.fail_round) & (
                 radio.joules(self.sent, self.received) < radio.battery
             )
-            shape = (
-                2,
-                radio.retries + 1,
-                radio.network_size,
-            )  # drawn for all, so that placement changes nothing
+            # Drawn for all, so that placement changes nothing.
+            shape = 2, radio.retries + 1, radio.network_size
             self.draws = self.streams.of(Purpose.LINK, round).random(shape)[..., radio.sensors]
 
     def cross(self, direction: int, hops: Ints, size: Ints | int, count: Ints | int = 1) -> Ints:
