@@ -2,20 +2,23 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fusion.separation.likelihood import likelier
+from fusion.separation.patches import excerpt
 from fusion.separation.scores import SeparationScore, score
-from fusion.separation.sparse import denoise, detail, refine
-from fusion.separation.start import estimate_noise, independent_mixing
+from fusion.separation.sparse import denoise, refine, sparser
+from fusion.separation.start import detail, estimate_noise, independent_mixing
 from sensors.arrays import Floats, finite_array, whole
 from sensors.errors import InputError
 
 __all__ = ["Separation", "SeparationScore", "score_separation", "separate"]
 
-METHODS = ("sparse", "fastica", "denoised-fastica")
+METHODS = ("sparse", "sparsebss", "fastica", "denoised-fastica")
 FEWEST_SAMPLES, MOST_SAMPLES, MOST_MIXTURES = 16, 2**23, 4096
 
 
@@ -48,8 +51,8 @@ def separate(
 
     mixtures: (mixtures, samples), or (mixtures, height, width) for pictures; no fewer than `sources`.
     noise: its deviation, estimated if not given. Zero turns denoising off.
-    method: "sparse" (SparseBSS, started from FastICA), "fastica" or "denoised-fastica".
-    weight: of the fit to the mixtures, against that to the sparse approximation.
+    method: "sparse" (by the likelihood of local spectra), "sparsebss", "fastica" or "denoised-fastica".
+    weight: for "sparsebss", of the fit to the mixtures, against that to the sparse approximation.
     progress: called with the rounds done and their number.
     """
     observed = _signals(mixtures, "mixtures")
@@ -74,10 +77,17 @@ def separate(
     centred = flat.reshape(observed.shape)
     level = estimate_noise(centred, count) if noise is None else noise / scale
 
-    evidence = detail(centred, random) if method == "sparse" else centred
-    mixing, dictionary = independent_mixing(evidence, count, random), None
-    if method == "sparse":
-        for done, state in enumerate(islice(refine(evidence, mixing, level, weight), rounds), start=1):
+    dictionary = None
+    if method.endswith("fastica"):
+        mixing = independent_mixing(centred, count, random)
+    else:
+        tiles = excerpt(centred, random)
+        details = detail(tiles)
+        mixing = independent_mixing(details, count, random)
+        # Spare mixtures show the true noise, which matters to the likelihood even if denoising is off.
+        present = estimate_noise(centred, count) if len(observed) > count else level
+        update = likelier(tiles, mixing, present) if method == "sparse" else partial(sparser, details, weight)
+        for done, state in enumerate(islice(refine(details, mixing, level, update), rounds), start=1):
             mixing, dictionary = state
             if progress:
                 progress(done, rounds)

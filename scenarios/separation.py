@@ -27,8 +27,9 @@ Array = NDArray[np.float64]
 METHODS: dict[str, dict[str, Any]] = {
     "FastICA": {"method": "fastica"},
     "Denoised FastICA": {"method": "denoised-fastica"},
-    "SparseBSS, start only": {"rounds": 0},
-    "SparseBSS": {},
+    "Start only": {"rounds": 0},
+    "SparseBSS": {"method": "sparsebss"},
+    "Default": {},
 }
 
 
@@ -111,7 +112,8 @@ def weight_table(
 ) -> pd.DataFrame:
     records = []
     for snr_db, weight, seed in product(snrs, weights, range(trials)):
-        score = attempt(sources, *mix(sources, len(sources), seed, snr_db=snr_db), weight=weight)
+        mixtures, mixing = mix(sources, len(sources), seed, snr_db=snr_db)
+        score = attempt(sources, mixtures, mixing, method="sparsebss", weight=weight)
         records.append({"snr_db": snr_db, "weight": weight, "mixing_error": score.mixing_error})
     return medians(records, "snr_db", "weight")
 
@@ -131,7 +133,7 @@ def gallery(sources: Array) -> Figure:
     for method, settings in METHODS.items():
         score = attempt(sources, mixtures, mixing, **settings)
         columns[f"{method}\n{score.psnr.mean():.1f} dB"] = score.sources
-    figure = Figure(figsize=(13, 4.8))
+    figure = Figure(figsize=(15, 4.8))
     for column, (title, pictures) in zip(figure.subplots(2, len(columns)).T, columns.items(), strict=True):
         column[0].set_title(title, fontsize=10)
         for axes, picture in zip(column, pictures, strict=True):
@@ -141,7 +143,7 @@ def gallery(sources: Array) -> Figure:
 
 
 def main(script: Script) -> None:
-    """SparseBSS beside FastICA, on pairs of pictures and on two WAV files."""
+    """The default beside SparseBSS and FastICA, on pairs of pictures and on two WAV files."""
     sounds = [path for path in script.files if path.suffix.lower() == ".wav"]
     pictures = [path for path in script.files if path not in sounds]
     if len(pictures) % 2 or len(sounds) not in (0, 2):

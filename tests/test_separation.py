@@ -1,6 +1,9 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from hypothesis import given, strategies as st
+from scipy.ndimage import gaussian_filter
 
 import csnet
 from fusion.separation.patches import Patches
@@ -40,16 +43,59 @@ def test_a_silent_estimate_scores_low_and_finite(spikes):
     assert csnet.score_separation(0 * spikes, spikes).sdr.tolist() == [-300, -300]
 
 
-def test_beats_fastica_on_noisy_pictures():
+@pytest.mark.parametrize("ours_by", ["sparse", "sparsebss"])
+def test_beats_fastica_on_noisy_pictures(ours_by):
     ours, theirs = [], []
     for seed, sources in enumerate(2 * list(picture_pairs([], 96).values())):
         problem = sources, *mix(sources, 4, seed, noise=10)
-        for scores, method in [(ours, "sparse"), (theirs, "denoised-fastica")]:
+        for scores, method in [(ours, ours_by), (theirs, "denoised-fastica")]:
             score = attempt(*problem, method=method)
             scores.append((score.mixing_error, score.psnr.mean()))
     (our_error, our_psnr), (their_error, their_psnr) = np.median([ours, theirs], axis=1)
     assert our_error <= their_error / 2
     assert our_psnr >= their_psnr
+
+
+def mixing_errors(sources, count, noise, trials=3):
+    """The medians of the default, its start and FastICA."""
+    problems = [(sources, *mix(sources, count, seed, noise)) for seed in range(trials)]
+    return [
+        np.median([attempt(*problem, **settings).mixing_error for problem in problems])
+        for settings in ({}, {"rounds": 0}, {"method": "fastica"})
+    ]
+
+
+@pytest.mark.parametrize("noise", [0, 10])
+def test_a_dense_texture_does_not_lead_away_from_the_start(noise):
+    random = np.random.default_rng(0)
+    strokes = gaussian_filter(1.0 * (random.random((96, 96)) < 0.02), (0.7, 2))
+    grain = gaussian_filter(random.standard_normal((96, 96)), 0.7)
+    ours, *others = mixing_errors(
+        np.array([20 * strokes / strokes.std(), 35 * grain / grain.std()]), 4, noise
+    )
+    assert ours <= min(others)
+
+
+@pytest.mark.parametrize(("names", "noise"), [(["text", "gravel"], 10), (["coins", "moon"], 0)])
+def test_pictures_on_which_sparsebss_drifts(names, noise):
+    folder = Path(pytest.importorskip("skimage").__file__).parent / "data"
+    (sources,) = picture_pairs([folder / f"{name}.png" for name in names], 128).values()
+    ours, *others = mixing_errors(sources, 4, noise)
+    assert ours <= min(others) / 2
+
+
+@pytest.mark.parametrize("count", [2, 3])
+@pytest.mark.parametrize(("kind", "power"), [("uniform", 1), ("laplace", 1), ("laplace", 3)])
+def test_white_sources_keep_the_start(kind, power, count):
+    ours, start, _ = mixing_errors(getattr(np.random.default_rng(0), kind)(size=(2, 4000)) ** power, count, 0)
+    assert ours == pytest.approx(start)
+
+
+def test_turning_denoising_off_leaves_the_mixing_matrix():
+    mixtures, _ = mix(voices([], 4000)[1], 3, 0, noise=0.1)
+    np.testing.assert_allclose(
+        csnet.separate(mixtures, 2, noise=0).mixing, csnet.separate(mixtures, 2).mixing
+    )
 
 
 def test_separates_recorded_speech(data):
@@ -88,8 +134,9 @@ def test_units_do_not_matter(spikes, scale):
 
 @pytest.mark.parametrize("shape", [(1, 16), (2, 17), (3, 1, 40), (2, 5, 4), (3, 300)])
 @pytest.mark.parametrize("noise", [None, 1e3])
-def test_small_inputs_and_pure_noise_stay_finite(shape, noise):
-    found = csnet.separate(np.random.default_rng(0).standard_normal(shape), shape[0], noise, rounds=5)
+@pytest.mark.parametrize("method", ["sparse", "sparsebss"])
+def test_small_inputs_and_pure_noise_stay_finite(shape, noise, method):
+    found = csnet.separate(np.random.default_rng(0).standard_normal(shape), shape[0], noise, method, rounds=5)
     assert found.sources.shape == shape
     assert np.isfinite(found.sources).all() and np.isfinite(found.mixing).all()
 

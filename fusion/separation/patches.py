@@ -8,6 +8,10 @@ import numpy as np
 from fusion.dictionaries.coding import unit_rows
 from sensors.arrays import Floats
 
+PATCH = {1: 256, 2: 8}  # the side of a patch, for signals and for pictures
+TILE = {1: 2048, 2: 32}  # and of the pieces that stand in for a large input
+MOST_SAMPLES = 2**16
+
 
 class Patches:
     """Patches `size` long on each axis of `shape`, `stride` apart. The last ones end at the border."""
@@ -33,6 +37,26 @@ class Patches:
         """The flat signals whose patches are nearest to these: the average where they overlap."""
         rows = patches.reshape(-1, self.index.size)
         return np.array([np.bincount(self.index.ravel(), row) for row in rows]) / self.cover
+
+
+def patch_size(shape: Sequence[int]) -> list[int]:
+    return [min(PATCH[len(shape)], side) for side in shape]
+
+
+def half_overlapping(tiles: Floats) -> Patches:
+    size = patch_size(tiles.shape[2:])
+    return Patches(tiles.shape[1:], [1, *size], [1, *(max(side // 2, 1) for side in size)])
+
+
+def excerpt(mixtures: Floats, random: np.random.Generator) -> Floats:
+    """(mixtures, tiles, *tile): all of a small input, and random tiles of a large one."""
+    shape = mixtures.shape[1:]
+    if mixtures[0].size <= MOST_SAMPLES:
+        return mixtures[:, None]
+    tile = [min(TILE[len(shape)], side) for side in shape]
+    index = Patches(shape, tile, tile).index
+    chosen = random.permutation(len(index))[: MOST_SAMPLES // index.shape[1]]
+    return mixtures.reshape(len(mixtures), -1)[:, index[chosen]].reshape(len(mixtures), -1, *tile)
 
 
 def cosine_atoms(size: Sequence[int]) -> Floats:

@@ -1,21 +1,14 @@
-"""SparseBSS: the mixing matrix under which the sources are sparsest in a dictionary learned along with it.
+"""Rounds that learn a dictionary along with the mixing matrix, SparseBSS's update of it, and denoising."""
 
-It lowers weight |Z - A S|^2 + |S - T|^2 for mixtures Z, unit columns in A, and T the sparse approximation
-of the sources S, patch by patch.
-"""
-
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from fusion.dictionaries.coding import pursue, unit_rows
 from fusion.dictionaries.updates import mod
-from fusion.separation.patches import Patches, cosine_atoms
+from fusion.separation.patches import Patches, cosine_atoms, half_overlapping, patch_size
 from sensors.arrays import Floats
 
-PATCH = {1: 256, 2: 8}  # the side of a patch, for signals and for pictures
-TILE = {1: 2048, 2: 32}  # and of the pieces that stand in for a large input
-MOST_SAMPLES = 2**16
 # Coding stops at so many noise deviations. Noise that stays in T would bias the mixing matrix.
 MARGIN, LEARNING_MARGIN = 1.15, 1.5
 FLOOR = 0.15  # of a source's deviation: with less left out, T follows S and the mixing matrix never moves
@@ -23,23 +16,14 @@ DAMPING = 0.1
 ALTERNATIONS = 20
 
 
-def patch_size(shape: Sequence[int]) -> list[int]:
-    return [min(PATCH[len(shape)], side) for side in shape]
+def refine(
+    tiles: Floats, mixing: Floats, noise: float, update: Callable[[Floats, Floats], Floats]
+) -> Iterator[tuple[Floats, Floats]]:
+    """The mixing matrix and the dictionary after each round on the `detail`, without end.
 
-
-def detail(mixtures: Floats, random: np.random.Generator) -> Floats:
-    """What the mixing matrix is learned from: (mixtures, tiles, *tile), without the patches' means.
-
-    The slow parts of real sources are neither sparse nor, over one recording, independent.
+    update: gives the next matrix from the last one and T, the sparse approximation of its sources.
     """
-    tiles = _excerpt(mixtures, random)
-    patches = _half_overlapping(tiles)
-    return patches.join(patches.cut(tiles.reshape(len(tiles), -1))[0]).reshape(tiles.shape)
-
-
-def refine(tiles: Floats, mixing: Floats, noise: float, weight: float) -> Iterator[tuple[Floats, Floats]]:
-    """The mixing matrix and the dictionary after each round on the `detail`, without end."""
-    patches, observed = _half_overlapping(tiles), tiles.reshape(len(tiles), -1)
+    patches, observed = half_overlapping(tiles), tiles.reshape(len(tiles), -1)
     dictionary = cosine_atoms(patch_size(tiles.shape[2:]))
     while True:
         unmixing = np.linalg.pinv(mixing)
@@ -48,7 +32,7 @@ def refine(tiles: Floats, mixing: Floats, noise: float, weight: float) -> Iterat
         cut, _ = patches.cut(sources / levels)
         coding = pursue(cut, dictionary, _nonzeros(cut), cut.shape[1] * LEARNING_MARGIN**2)
         dictionary = mod(coding, DAMPING)
-        mixing = _remix(observed, levels * patches.join(coding.approximation()), mixing, weight)
+        mixing = update(mixing, levels * patches.join(coding.approximation()))
         yield mixing, dictionary
 
 
@@ -73,24 +57,13 @@ def _nonzeros(patches: Floats) -> int:
     return max(int(patches.shape[1]) // 4, 1)
 
 
-def _half_overlapping(tiles: Floats) -> Patches:
-    size = patch_size(tiles.shape[2:])
-    return Patches(tiles.shape[1:], [1, *size], [1, *(max(side // 2, 1) for side in size)])
+def sparser(tiles: Floats, weight: float, mixing: Floats, target: Floats) -> Floats:
+    """SparseBSS: lower weight |Z - A S|^2 + |S - T|^2 for mixtures Z, over S and unit columns in A.
 
-
-def _excerpt(mixtures: Floats, random: np.random.Generator) -> Floats:
-    """(mixtures, tiles, *tile): all of a small input, and random tiles of a large one."""
-    shape = mixtures.shape[1:]
-    if mixtures[0].size <= MOST_SAMPLES:
-        return mixtures[:, None]
-    tile = [min(TILE[len(shape)], side) for side in shape]
-    index = Patches(shape, tile, tile).index
-    chosen = random.permutation(len(index))[: MOST_SAMPLES // index.shape[1]]
-    return mixtures.reshape(len(mixtures), -1)[:, index[chosen]].reshape(len(mixtures), -1, *tile)
-
-
-def _remix(observed: Floats, target: Floats, mixing: Floats, weight: float) -> Floats:
-    """Alternate between S and A. S is linear in Z and T, so their small Gram matrix is all that it takes."""
+    The cost rewards whatever brings S nearer to T, so with dense sources it leads away from the true matrix.
+    S is linear in Z and T, so their small Gram matrix is all that it takes.
+    """
+    observed = tiles.reshape(len(tiles), -1)
     stacked, identity = np.concatenate([observed, target]), np.eye(len(target))
     gram = stacked @ stacked.T
     for _ in range(ALTERNATIONS):

@@ -6,8 +6,7 @@ import numpy as np
 from scipy import fft, special
 
 from fusion.dictionaries.coding import unit_rows
-from fusion.separation.patches import Patches
-from fusion.separation.sparse import patch_size
+from fusion.separation.patches import Patches, half_overlapping, patch_size
 from sensors.arrays import Floats
 from sensors.errors import InputError
 
@@ -28,6 +27,15 @@ def estimate_noise(mixtures: Floats, sources: int) -> float:
     # Other patches choose the frequencies than measure them, or chance would pick the low ones.
     quiet = np.argsort(np.median(spectra[::2], axis=0))[: max(round(QUIET * spectra.shape[1]), 1)]
     return float(np.median(spectra[len(cut) > 1 :: 2, quiet]) / special.ndtri(0.75))
+
+
+def detail(tiles: Floats) -> Floats:
+    """The tiles without the patches' means.
+
+    The slow parts of real sources are neither sparse nor, over one recording, independent.
+    """
+    patches = half_overlapping(tiles)
+    return patches.join(patches.cut(tiles.reshape(len(tiles), -1))[0]).reshape(tiles.shape)
 
 
 def independent_mixing(mixtures: Floats, sources: int, random: np.random.Generator) -> Floats:
