@@ -9,8 +9,8 @@ from fusion.dictionaries.updates import mod
 from fusion.separation.patches import Patches, cosine_atoms, half_overlapping, patch_size
 from sensors.arrays import Floats
 
-# Coding stops at so many noise deviations. Noise that stays in T would bias the mixing matrix.
-MARGIN, LEARNING_MARGIN = 1.15, 1.5
+LEARNING_MARGIN = 1.5  # coding stops at so many noise deviations: noise that stays in T biases SparseBSS
+SPREAD = 1.2  # denoising stops at 1 + SPREAD / sqrt(length) of them, as a longer patch's noise varies less
 FLOOR = 0.15  # of a source's deviation: with less left out, T follows S and the mixing matrix never moves
 DAMPING = 0.1
 ALTERNATIONS = 20
@@ -44,7 +44,7 @@ def denoise(sources: Floats, noises: Floats, learned: Floats | None) -> Floats:
     cleaned = []
     for source, noise in zip(sources, noises, strict=True):
         cut, means = patches.cut(source.reshape(1, -1))
-        tolerance = cut.shape[1] * (MARGIN * noise) ** 2
+        tolerance = ((np.sqrt(cut.shape[1]) + SPREAD) * noise) ** 2
         coding = pursue(cut, dictionary, _nonzeros(cut), tolerance)
         # Where the atoms ran out first, what is left is mostly signal, and that share of it stays.
         left = np.square(coding.residuals).sum(axis=1, keepdims=True)
