@@ -1,13 +1,21 @@
 PYTHON ?= python3
 BIN := .venv/bin
+LEAST ?= .venv/least
 
-.PHONY: demo test lint docs benchmarks
+.PHONY: demo test test-least lint docs benchmarks
 
 demo: .venv/ready
 	$(BIN)/csnet run corner-point
 
 test: .venv/ready
 	$(BIN)/pytest -q
+
+# Every dependency at the least version that pyproject.toml allows. TESTS narrows the run.
+test-least:
+	$(PYTHON) -m venv --clear $(LEAST)
+	$(LEAST)/bin/pip install -q uv
+	$(LEAST)/bin/uv pip install -q --python $(LEAST) --resolution lowest-direct -e '.[dev]'
+	$(LEAST)/bin/pytest -q $(TESTS)
 
 lint: .venv/ready
 	$(BIN)/ruff check .

@@ -1,8 +1,16 @@
 """The errors that users are told of in one line."""
 
+from typing import Any
+
 from sensors.errors import InputError
 
-__all__ = ["InputError", "WorkerLost"]
+__all__ = ["InputError", "NotSaved", "WorkerLost"]
+
+
+class NotSaved(OSError):
+    """The work is done, but its files could not be written. `result` holds what was to be saved."""
+
+    result: Any = None
 
 
 class WorkerLost(RuntimeError):

@@ -7,7 +7,7 @@ from csnet.fitting.steps import planned, prepared
 from csnet.model.memory import available_memory, check_memory
 from csnet.model.model import Model
 from csnet.output.presentable import Plan, Result
-from csnet.output.saving import claim_for
+from csnet.output.saving import claimed
 from csnet.runtime.sessions import backend_named, on_this_machine
 from csnet.scenario.schema import Scenario, ScenarioLike
 from csnet.simulation.backend import Backend
@@ -63,14 +63,14 @@ def run(
         progress: is called with the windows done, and their number.
     """
     scenario = Scenario.load(scenario)
-    claim_for(scenario, out, overwrite)
-    simulation = replace(prepared(scenario), keep_signals=keep_signals)
-    if on_this_machine(backend, address):
-        with scenario.blamed():
-            check_memory(simulation.bytes_needed(), [available_memory()])
-    with backend_named(backend, address, workers) as place, scenario.blamed():
-        simulation = planned(place, replace(simulation, workers=workers or place.capacity()))
-        result = Result.of(simulate(place, simulation, progress))
-    if out is not None:
-        result.save(out, overwrite)
+    with claimed(scenario, out, overwrite):
+        simulation = replace(prepared(scenario), keep_signals=keep_signals)
+        if on_this_machine(backend, address):
+            with scenario.blamed():
+                check_memory(simulation.bytes_needed(), [available_memory()])
+        with backend_named(backend, address, workers) as place, scenario.blamed():
+            simulation = planned(place, replace(simulation, workers=workers or place.capacity()))
+            result = Result.of(simulate(place, simulation, progress))
+        if out is not None:
+            result.save(out, overwrite)
     return result

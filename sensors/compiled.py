@@ -3,37 +3,41 @@
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from functools import cache
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
 from threadpoolctl import ThreadpoolController
+
+from sensors.machine import default_threads
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 THREADED_WORK = 1_000_000  # array entries below which waking a thread costs more than it saves
 
-_threads = int(os.environ.get("OMP_NUM_THREADS") or numba.config.NUMBA_DEFAULT_NUM_THREADS)
-_pool = ThreadPoolExecutor(max_workers=os.cpu_count())
+_threads: int | None = None
+_default_threads = cache(default_threads)
 
 
-def _renew_pool() -> None:
-    global _pool
-    _pool = ThreadPoolExecutor(max_workers=os.cpu_count())
-
-
-os.register_at_fork(after_in_child=_renew_pool)  # a forked child inherits the pool but not its threads
+class _Cache(FunctionCache):  # type: ignore[misc]
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(OSError):  # a full disk costs only the time to compile again
+            super().save_overload(signature, compiled)
 
 
 def kernel(function: Function) -> Function:
     """Compile on first use and cache on disk. Sums may be reordered; NaN and infinity keep their meaning."""
     flags = {"reassoc", "contract", "nsz", "arcp"}
-    return cast(Function, numba.njit(cache=True, nogil=True, fastmath=flags, error_model="numpy")(function))
+    compiled = numba.njit(nogil=True, fastmath=flags, error_model="numpy")(function)
+    with suppress(RuntimeError):  # no folder can be written
+        compiled._cache = _Cache(function)
+    return cast(Function, compiled)
 
 
-def use_threads(count: int) -> int:
-    """Set how many threads this process's kernels use, and return the previous number."""
+def use_threads(count: int | None) -> int | None:
+    """Set how many threads this process's kernels use, and return the previous setting."""
     global _threads
     previous, _threads = _threads, count
     return previous
@@ -41,15 +45,21 @@ def use_threads(count: int) -> int:
 
 def in_threads(task: Callable[[Any], object], items: Sequence[int] | Any, work: float) -> None:
     """Call `task` on disjoint slices of `items`, in parallel if there is enough `work` to share."""
-    count = min(_threads, len(items)) if work >= THREADED_WORK else 1
+    count = min(_threads or _default_threads(), len(items)) if work >= THREADED_WORK else 1
     if count <= 1:
         task(items)
         return
     shares = [items[len(items) * i // count : len(items) * (i + 1) // count] for i in range(count)]
-    others = [_pool.submit(task, share) for share in shares[1:]]
+    others = [_pool(os.getpid()).submit(task, share) for share in shares[1:]]
     task(shares[0])
     for other in others:
         other.result()
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """One for each process: a forked child would inherit a pool but not its threads."""
+    return ThreadPoolExecutor(max_workers=os.cpu_count())
 
 
 @cache

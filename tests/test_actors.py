@@ -128,6 +128,88 @@ def test_a_killed_actor_changes_nothing(backend, victim):
     assert result.totals["error"] == pytest.approx(run(LONG).totals["error"], rel=1e-6)
 
 
+def stopping_once(marker):
+    """A source that stops the process in which it first runs."""
+
+    def source(random, count, n):
+        if not marker.exists():
+            marker.touch()
+            os.kill(os.getpid(), signal.SIGSTOP)
+        return np.eye(count, n)
+
+    return source
+
+
+@pytest.mark.parametrize("private", [True, False])
+def test_a_stopped_worker_is_replaced(backend, tmp_path, monkeypatch, private):
+    monkeypatch.setattr("csnet.runtime.cluster.PATIENCE_SECONDS", 1.0)
+    monkeypatch.setattr(backend, "private", private)
+    stalling = scenario(BASE, signal__source=stopping_once(tmp_path / "stopped"))
+    if not private:  # where actors, like tasks, must be known by their titles
+        result = csnet.run(stalling, workers=1)
+        assert "rerun from its seed" in result.notes[0]
+        assert result.mse == pytest.approx(run(stalling).mse, rel=1e-6)
+        (tmp_path / "stopped").unlink()
+    remote, local = (csnet.sweep(stalling, {"seed": [1]}, backend=name).trials for name in ("ray", "local"))
+    assert remote["mse"].tolist() == pytest.approx(local["mse"].tolist(), rel=1e-6)
+
+
+def test_prints_are_shown_even_before_an_error(backend, capsys):
+    def policy(problem):
+        print("planning")
+        return csnet.Allocation([0.25] * 3)
+
+    def denoiser(pseudo, variance):
+        print("denoising", file=sys.stderr)
+        raise KeyError
+
+    csnet.sweep(scenario(BASE, allocation__rates=policy), {"seed": [1]})
+    assert "planning" in capsys.readouterr().out
+    with pytest.raises(KeyError):
+        csnet.run(scenario(BASE, allocation__rates=policy, fusion__denoiser=denoiser), workers=1)
+    out, error = capsys.readouterr()
+    assert "planning" in out
+    assert "denoising" in error
+
+
+def test_a_helper_that_is_imported_late_travels(backend, tmp_path, monkeypatch):
+    (tmp_path / "toolbox").mkdir()
+    (tmp_path / "toolbox" / "__init__.py").write_text("from .shares import FIRST")
+    (tmp_path / "toolbox" / "shares.py").write_text("from far_constants import FIRST")
+    (tmp_path / "far_constants.py").write_text("FIRST = 0.3")
+    (tmp_path / "lazy_policy.py").write_text(
+        "import csnet\ndef tilted(problem):\n    import toolbox\n"
+        "    return csnet.Allocation([toolbox.FIRST, 0.2, 0.2])"
+    )
+    monkeypatch.setattr(sys, "path", [*sys.path, str(tmp_path)])
+    lazy = scenario(BASE, allocation__rates="lazy_policy:tilted")
+    assert csnet.plan(lazy, backend="ray").rates.tolist() == [0.3, 0.2, 0.2]
+    assert csnet.sweep(lazy, {"seed": [1]}).table["measurements"].tolist() == [700]
+    del sys.modules["lazy_policy"]
+
+
+def test_a_sweeps_workers_need_no_file_of_positions(backend, tmp_path, monkeypatch):
+    def spread_without_the_file(*arguments, spread=backend.spread):
+        motes.unlink(missing_ok=True)
+        return spread(*arguments)
+
+    (motes := tmp_path / "motes.txt").write_text("1 0 0\n2 5 0\n3 9 3\n4 20 1\n")
+    real = scenario(trials=1, signal__file=waves(), signal__window=64, target_rmse=0.2, link__positions=motes)
+    local = csnet.sweep(real, {"seed": [1]}, backend="local")
+    monkeypatch.setattr(backend, "spread", spread_without_the_file)
+    assert csnet.sweep(real, {"seed": [1]}).table["mse"][0] == pytest.approx(local.table["mse"][0], rel=1e-6)
+
+
+def test_inside_a_callers_task_its_cpus_are_all_there_is(backend):
+    import ray
+
+    def capacity():
+        with csnet.session() as inner:
+            return inner.capacity()
+
+    assert ray.get(ray.remote(num_cpus=1)(capacity).remote()) == 1
+
+
 def test_an_actor_never_answers_from_the_wrong_state(backend):
     import ray
 

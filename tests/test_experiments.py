@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -79,6 +81,18 @@ def test_another_experiment_never_takes_these_trials_for_its_own(tmp_path):
             compare(base, policy)
     assert (tmp_path / "trials.jsonl").read_text() == before
     assert len(compare(BASE, share(0.4), overwrite=True).trials) == 2
+
+
+def spikes(random, count, n, share):
+    return random.standard_normal((count, n)) * (random.random(n) < share)
+
+
+def test_partial_sources_are_not_taken_for_each_other():
+    sources, base = [partial(spikes, share=share) for share in (0.05, 0.3)], scenario(BASE, trials=2)
+    together = csnet.sweep(base, {"signal.source": sources}, backend="local").table["mse"].tolist()
+    apart = [run(base, signal__source=source).mse.mean() for source in sources]
+    assert together == pytest.approx(apart)
+    assert apart[1] > 2 * apart[0]
 
 
 def test_a_bad_cell_is_refused_before_any_work(tmp_path):

@@ -3,14 +3,21 @@
 import ipaddress
 import json
 import os
+import re
+import secrets
 import signal
 import subprocess
 import sys
+import tempfile
 import time
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
 import psutil
+import pytest
+
+import csnet
+from csnet.runtime import private
 
 COMMAND = [str(Path(sys.executable).with_name("csnet")), "run", "corner-point", "--json"]
 
@@ -60,12 +67,106 @@ def test_a_run_stays_on_loopback_and_leaves_nothing(tmp_path):
     assert not [*home.iterdir(), *scratch.iterdir(), *survivors(family)]
 
 
-def test_ctrl_c_leaves_nothing_running(tmp_path):
+def disturbed(tmp_path, disturb):
+    """The exit code and standard error of a run that is disturbed in its rounds. It must leave nothing."""
+    command = [*COMMAND, "--set", "trials=100000", "--workers", "1"]
     process = psutil.Popen(
-        [*COMMAND, "--set", "trials=100000"], cwd=tmp_path, stderr=subprocess.PIPE, start_new_session=True
+        command, cwd=tmp_path, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, start_new_session=True
     )
     family, _, _ = watch(process, lambda commands: any("FusionActor.fuse" in command for command in commands))
-    os.killpg(process.pid, signal.SIGINT)
-    assert b"Traceback" not in process.communicate(timeout=60)[1]
-    assert process.returncode != 0
-    assert not survivors(family)
+    try:
+        (raylet,) = (child for child in process.children() if child.name() == "raylet")
+        folder = Path(re.search(r"--temp_dir=(\S+)", " ".join(raylet.cmdline()))[1])
+        disturb(process, raylet)
+        error = process.communicate(timeout=120)[1].decode()
+        assert not survivors(family)
+        assert not folder.exists()
+    finally:
+        for member in family:
+            with suppress(psutil.Error):
+                member.kill()
+    return process.returncode, error
+
+
+def test_ctrl_c_leaves_nothing_running(tmp_path):
+    code, error = disturbed(tmp_path, lambda process, raylet: os.killpg(process.pid, signal.SIGINT))
+    assert "Traceback" not in error
+    assert code != 0
+
+
+def test_sigterm_is_a_quiet_exit(tmp_path):
+    assert disturbed(tmp_path, lambda process, raylet: process.terminate()) == (-signal.SIGTERM, "")
+
+
+def test_the_death_of_the_raylet_ends_the_run(tmp_path):
+    code, error = disturbed(tmp_path, lambda process, raylet: raylet.kill())
+    assert "Traceback" not in error
+    assert code == 0 or (code == 1 and error.splitlines()[-1].startswith("csnet: ")), (
+        error
+    )  # 0: trials were kept
+
+
+BESIDE = """
+import os, ray, ray._private.node, csnet
+from ray._raylet import AuthenticationMode, AuthenticationTokenLoader, get_authentication_mode
+
+def state():
+    assert ray.get(ray.put(1)) == len(ray.nodes())
+    secured = get_authentication_mode() == AuthenticationMode.TOKEN
+    return secured and AuthenticationTokenLoader.instance().get_raw_token()
+
+def own():
+    ray.init(address="local", include_dashboard=False, num_cpus=0, num_gpus=0)
+    assert state() == os.environ.get("RAY_AUTH_TOKEN", False)
+    ray.shutdown()
+
+ray._private.node.Node.start_api_server = lambda self, **options: None
+token = os.environ.get("RAY_AUTH_TOKEN", False)
+own()
+with csnet.session():
+    assert state() not in (False, token)
+own()
+"""
+
+
+@pytest.mark.parametrize(
+    "own",
+    [{"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)}, {"RAY_AUTH_MODE": "disabled"}],
+)
+def test_the_users_own_ray_works_before_and_after_ours(own):
+    quiet = ["RAY_USAGE_STATS_ENABLED", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "RAY_ENABLE_UV_RUN_RUNTIME_ENV"]
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        environment = {name: value for name, value in os.environ.items() if not name.startswith("RAY_")}
+        environment |= dict.fromkeys(quiet, "0") | own | {"RAY_TMPDIR": folder}
+        subprocess.run([sys.executable, "-c", BESIDE], env=environment, check=True, timeout=180)
+
+
+@pytest.fixture
+def started(monkeypatch):
+    """The options with which Ray would be started. It never is."""
+    calls = []
+    monkeypatch.setattr(private, "_running", lambda **options: nullcontext(calls.append(options)))
+    return calls
+
+
+@pytest.mark.parametrize(
+    ("address", "variable", "cause"),
+    [
+        ("auto", "local", "RAY_ADDRESS: should be"),
+        ("auto", "ray://127.0.0.1:1", "RAY_ADDRESS: Ray Client"),
+        ("auto", "http://127.0.0.1:1", "RAY_ADDRESS: should be"),
+        ("ray://127.0.0.1:1", "", "address: Ray Client"),
+    ],
+)
+def test_no_address_starts_a_ray_that_is_not_private(started, monkeypatch, address, variable, cause):
+    monkeypatch.setenv("RAY_ADDRESS", variable)
+    with pytest.raises(csnet.InputError, match=cause), csnet.session(address):
+        pass
+    assert not started
+
+
+def test_the_private_ray_is_given_the_size_that_the_process_has(started, monkeypatch):
+    monkeypatch.setattr(private, "available_cpus", lambda: 3)
+    monkeypatch.setattr(private, "available_memory", lambda: 2e9)
+    with private.private_ray():
+        assert (started[0]["num_cpus"], started[0]["object_store_memory"]) == (3, 2e8)

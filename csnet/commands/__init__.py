@@ -5,7 +5,7 @@ import sys
 import typer
 
 from csnet.commands import decoding, learning, models, scenarios
-from csnet.errors import InputError, WorkerLost
+from csnet.errors import InputError, NotSaved, WorkerLost
 
 app = typer.Typer(
     help="Simulate and plan compressed-sensing sensor networks.",
@@ -35,6 +35,6 @@ for command in (
 def main() -> None:
     try:
         app()
-    except (InputError, WorkerLost) as error:
+    except (InputError, NotSaved, WorkerLost) as error:
         print(f"csnet: {' '.join(str(error).split())}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)

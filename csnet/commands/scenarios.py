@@ -24,6 +24,7 @@ from csnet.commands.options import (
     loaded,
     progress,
 )
+from csnet.errors import NotSaved
 from csnet.scenario.bundled import bundled, summary
 
 
@@ -51,17 +52,18 @@ def plan(
     address: Address = None,
 ) -> None:
     """Allocate rates and power, and predict the error, with no simulation."""
-    from csnet.output.saving import claim_for, save
+    from csnet.output.saving import claimed, save
 
     chosen = loaded(scenario, changes)
-    claim_for(chosen, out, overwrite)
-    made = _work(
-        "Planning",
-        lambda progress: csnet.plan(chosen, backend="ray" if address else backend, address=address),
-    )
-    if out:
-        save(made, out, overwrite, chosen)
-    _print(made, as_json, out)
+
+    def planning(progress: object) -> Any:
+        with claimed(chosen, out, overwrite):
+            made = csnet.plan(chosen, backend="ray" if address else backend, address=address)
+            if out:
+                save(made, out, overwrite, chosen)
+        return made
+
+    _answer("Planning", planning, as_json, out)
 
 
 def run(
@@ -149,12 +151,17 @@ def lifetime(
 def _carry_out(label: str, function: Callable[..., Any], options: dict[str, Any], *arguments: Any) -> None:
     shared = {name: options[name] for name in ("backend", "address", "workers", "out", "overwrite")}
     call = partial(function, loaded(options["scenario"], options["changes"]), *arguments, **shared)
-    _print(_work(label, call), options["as_json"], options["out"])
+    _answer(label, call, options["as_json"], options["out"])
 
 
-def _work(label: str, call: Callable[..., Any]) -> Any:
-    with redirect_stdout(sys.stderr), progress(label) as advance:  # a policy's prints must not spoil the JSON
-        return call(progress=advance)
+def _answer(label: str, call: Callable[..., Any], as_json: bool, out: Path | None) -> None:
+    try:
+        with redirect_stdout(sys.stderr), progress(label) as advance:  # users' prints must not spoil the JSON
+            outcome = call(progress=advance)
+    except NotSaved as error:
+        _print(error.result, as_json, None)
+        raise
+    _print(outcome, as_json, out)
 
 
 def _print(outcome: Any, as_json: bool, out: Path | None) -> None:

@@ -8,7 +8,6 @@ from typing import Any
 from csnet.experiments.fingerprints import fingerprints
 from csnet.experiments.journal import Journal
 from csnet.fitting.steps import planned
-from csnet.model.memory import check_memory
 from csnet.results.plans import decibels
 from csnet.results.totals import ratio
 from csnet.simulation.backend import Backend, Call
@@ -23,7 +22,7 @@ BATCH_SECONDS = 0.25  # quick trials travel in batches of about this much work
 
 
 def plan_cells(backend: Backend, cells: Sequence[Simulation], workers: int) -> list[Simulation]:
-    plans = dict(backend.spread(((_plan, pair) for pair in enumerate(cells)), workers))
+    plans = dict(backend.spread(((_plan, pair) for pair in enumerate(map(_portable, cells))), workers))
     return [replace(cell, **plans[index]) for index, cell in enumerate(cells)]
 
 
@@ -31,10 +30,9 @@ def run_cells(
     backend: Backend, cells: Sequence[Simulation], workers: int, journal: Journal, progress: Progress | None
 ) -> list[list[Row]]:
     """Each cell's rows, one a trial. Trials that the journal already holds are not run again."""
-    largest, nodes = max(cell.bytes_needed()[0] for cell in cells), backend.memory()
+    largest = max(sum(cell.bytes_needed()) for cell in cells)
     with cells[0].scenario.blamed():
-        check_memory([largest], [min(nodes)])
-    workers = min(workers, int(min(nodes) / largest) * len(nodes))
+        backend.reserve([largest])
     keys, counts = (
         fingerprints(cells),
         [cell.scenario.trials or DEFAULT_TRIALS for cell in cells],
@@ -53,12 +51,19 @@ def run_cells(
                 yield _trials, (key, shared, left[:size])
                 left = left[size:]
 
-    for key, rows, seconds in backend.spread(calls(), workers):
+    for key, rows, seconds in backend.spread(calls(), workers, largest):
         pace[key] = seconds / len(rows)
         journal.add(key, rows)
         if progress:
             progress(sum(min(len(done[key]), count) for key, count in wanted.items()), sum(wanted.values()))
     return [[done[key][trial] for trial in range(count)] for key, count in zip(keys, counts, strict=True)]
+
+
+def _portable(cell: Simulation) -> Simulation:
+    """Planning may build the network again, on a node that does not have the file of positions."""
+    if (positions := cell.network.positions) is None:
+        return cell
+    return replace(cell, scenario=cell.scenario.updated({"link.positions": positions[:-1].tolist()}))
 
 
 def _plan(index: int, cell: Simulation) -> tuple[int, dict[str, Any]]:

@@ -8,11 +8,12 @@ from typing import Any
 
 import pandas as pd
 
-from csnet.experiments.cells import plan_cells, run_cells
+from csnet.experiments.cells import Row, plan_cells, run_cells
 from csnet.experiments.journal import Journal
 from csnet.experiments.statistics import summarised
 from csnet.fitting.steps import prepared
 from csnet.output.presentable import Experiment
+from csnet.output.saving import claimed
 from csnet.results.experiments import DENOISER
 from csnet.running import plan
 from csnet.runtime.sessions import backend_named
@@ -21,6 +22,7 @@ from csnet.scenario.plugins import name_of
 from csnet.scenario.rules import unused_by
 from csnet.scenario.schema import Scenario, ScenarioLike
 from csnet.simulation.results import Progress
+from csnet.simulation.simulation import Simulation
 from fusion.decoders.table import DEFAULT
 from sensors.errors import InputError
 
@@ -133,12 +135,22 @@ def _experiment(
     overwrite: bool,
     progress: Progress | None,
 ) -> Experiment:
-    journal = Journal(scenario, None if out is None else Path(out), overwrite)
-    simulations = [prepared(variant) for _, variant in cells]
-    with backend_named(backend, address, workers) as place:
-        workers = workers or place.capacity()
-        simulations = plan_cells(place, simulations, workers)
-        rows = run_cells(place, simulations, workers, journal, progress)
+    journal = Journal(None if out is None else Path(out), overwrite)
+    with claimed(scenario, out, overwrite or journal.exists()):
+        simulations = [prepared(variant) for _, variant in cells]
+        with backend_named(backend, address, workers) as place:
+            workers = workers or place.capacity()
+            simulations = plan_cells(place, simulations, workers)
+            rows = run_cells(place, simulations, workers, journal, progress)
+        experiment = _tabulated(kind, scenario, cells, simulations, rows)
+        if out is not None:
+            experiment.save(out, overwrite=True)
+    return experiment
+
+
+def _tabulated(
+    kind: str, scenario: Scenario, cells: list[Cell], simulations: list[Simulation], rows: list[list[Row]]
+) -> Experiment:
     table, trials, notes = [], [], {}  # type: ignore[var-annotated]
     for (labels, _), simulation, own in zip(cells, simulations, rows, strict=True):
         made = simulation.model.plan
@@ -149,12 +161,7 @@ def _experiment(
     lines = [
         note if len(who) == len(cells) else f"{'; '.join(who[:8])}: {note}" for note, who in notes.items()
     ]
-    experiment = Experiment(
-        kind, scenario, list(cells[0][0]), pd.DataFrame(table), pd.DataFrame(trials), lines
-    )
-    if out is not None:
-        experiment.save(out, overwrite=True)
-    return experiment
+    return Experiment(kind, scenario, list(cells[0][0]), pd.DataFrame(table), pd.DataFrame(trials), lines)
 
 
 def _named(choices: Any) -> dict[str, Any]:

@@ -2,26 +2,27 @@
 
 import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from csnet.experiments.fingerprints import STEM
 from csnet.output.folders import publishing
-from csnet.output.saving import JOURNAL, claim_for
+from csnet.output.saving import JOURNAL
 from csnet.output.storage import FORMAT
-from csnet.scenario.schema import Scenario
 from sensors.errors import InputError
 
 
 class Journal:
-    """One JSON object a line. Without a folder it only remembers."""
+    """One JSON object a line. Without a folder, or once the disk is full, it only remembers."""
 
-    def __init__(self, scenario: Scenario, folder: Path | None, overwrite: bool) -> None:
+    def __init__(self, folder: Path | None, overwrite: bool) -> None:
         self.path, self.overwrite = folder and folder / JOURNAL, overwrite
         self.done: dict[str, dict[int, dict[str, Any]]] = {}
-        if folder:
-            claim_for(scenario, folder, overwrite or (folder / JOURNAL).exists())
+
+    def exists(self) -> bool:
+        return bool(self.path and self.path.exists())
 
     def resume(self, keys: Sequence[str]) -> dict[str, dict[int, dict[str, Any]]]:
         """The rows of each cell by trial, which `add` goes on filling."""
@@ -29,7 +30,7 @@ class Journal:
         if not self.path:
             return self.done
         if self.overwrite or not self.path.exists():
-            with publishing(self.path.parent, [JOURNAL], overwrite=True) as scratch:
+            with self._writing(), publishing(self.path.parent, [JOURNAL], overwrite=True) as scratch:
                 (scratch / JOURNAL).write_text(json.dumps({"format": FORMAT}) + "\n", encoding="utf-8")
             return self.done
         whole = self.path.read_bytes().rpartition(b"\n")[0]  # a kill can leave half a line at the end
@@ -54,5 +55,12 @@ class Journal:
     def add(self, key: str, rows: Sequence[dict[str, Any]]) -> None:
         self.done[key].update((row["trial"], row) for row in rows)
         if self.path:
-            with self.path.open("a", encoding="utf-8") as file:
+            with self._writing(), self.path.open("a", encoding="utf-8") as file:
                 file.write("".join(json.dumps({"cell": key, "row": row}) + "\n" for row in rows))
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError:  # nothing may follow half a line; saving the results will tell of the disk
+            self.path = None

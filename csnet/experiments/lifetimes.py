@@ -10,7 +10,7 @@ import pandas as pd
 from csnet.fitting.steps import planned, prepared
 from csnet.fitting.validation import held_out
 from csnet.output.presentable import Experiment
-from csnet.output.saving import claim_for
+from csnet.output.saving import claimed
 from csnet.results.totals import Totals, ratio
 from csnet.runtime.sessions import backend_named
 from csnet.scenario.schema import Scenario, ScenarioLike
@@ -49,7 +49,16 @@ def lifetime(
         An experiment whose `table` has a row for each way.
     """
     scenario = Scenario.load(scenario)
-    claim_for(scenario, out, overwrite)
+    with claimed(scenario, out, overwrite):
+        experiment = _lifetime(scenario, backend, address, workers, progress)
+        if out is not None:
+            experiment.save(out, overwrite)
+    return experiment
+
+
+def _lifetime(
+    scenario: Scenario, backend: str, address: str | None, workers: int | None, progress: Progress | None
+) -> Experiment:
     with scenario.blamed():
         if not scenario.real or scenario.fusion.kind.needs_upload:
             raise InputError(
@@ -74,10 +83,7 @@ def lifetime(
         [{"way": way} | _row(simulation, radio.battery, totals) for way, totals in ways.items()]
     )
     notes = [*simulation.model.plan.notes, *notes, COUNTED]
-    experiment = Experiment("lifetime", scenario, ["way"], table, table.iloc[:0], notes)
-    if out is not None:
-        experiment.save(out, overwrite)
-    return experiment
+    return Experiment("lifetime", scenario, ["way"], table, table.iloc[:0], notes)
 
 
 def _row(simulation: Simulation, batteries: Floats, totals: Totals) -> dict[str, Any]:

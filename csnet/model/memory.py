@@ -1,26 +1,27 @@
-"""Refusing, before anything starts, what cannot fit in memory."""
+"""What work needs of memory, where it fits, and refusing beforehand what fits nowhere."""
 
 from collections.abc import Sequence
-from pathlib import Path
-
-import psutil
+from typing import NamedTuple
 
 from fusion.centre import Rounds
 from fusion.decoders.base import Decoder
 from fusion.decoders.columns import ColumnDecoder
 from sensors.encoder import Encoder
 from sensors.errors import InputError
+from sensors.machine import available_memory
 from sensors.priors.mixture import GaussianMixture
 from sensors.steps.linear import solved_directly
 from sensors.steps.vamp import VampStep
 
-CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+__all__ = ["Node", "available_memory", "check_memory", "placed", "working_bytes"]
+
 WORKING_ARRAYS = 12  # of n float64 values, for each sensor
 
 
-def available_memory() -> float:
-    limit = CONTAINER_LIMIT.read_text().strip() if CONTAINER_LIMIT.exists() else "max"
-    return float(min(psutil.virtual_memory().available, float("inf") if limit == "max" else int(limit)))
+class Node(NamedTuple):
+    cpus: int
+    memory: float  # the bytes that are available
+    id: str = ""
 
 
 def working_bytes(decoder: Decoder, rounds: Rounds, encoder: Encoder, prior: GaussianMixture) -> float:
@@ -34,12 +35,26 @@ def working_bytes(decoder: Decoder, rounds: Rounds, encoder: Encoder, prior: Gau
     return needed
 
 
-def check_memory(groups: Sequence[float], nodes: Sequence[float]) -> None:
-    """`groups` need these bytes, and are dealt out in turn to `nodes` that have those."""
-    for place, available in enumerate(nodes):
-        needed = sum(groups[place :: len(nodes)])
-        if needed > available:
+def placed(groups: Sequence[float], nodes: Sequence[Node]) -> list[Node]:
+    """A node for each of the groups that need these bytes: in proportion to the CPUs, while memory lasts."""
+    counts, used, places = [0] * len(nodes), [0.0] * len(nodes), []
+    for needed in groups:
+        roomy = [k for k, node in enumerate(nodes) if used[k] + needed <= node.memory]
+        if not roomy:
+            where = "a node that has" if len(nodes) == 1 else f"{len(nodes)} nodes that have"
+            parts = f", in parts of up to {max(groups) / 1e9:,.1f} GB," * (len(nodes) > 1)
             raise InputError(
-                f"this needs about {needed / 1e9:,.1f} GB on a node that has {available / 1e9:,.1f} GB; "
+                f"this needs about {sum(groups) / 1e9:,.1f} GB{parts} on {where} "
+                f"{sum(node.memory for node in nodes) / 1e9:,.1f} GB; "
                 "lower signal.n or signal.window, sensors.count or fusion.max_rounds, or add nodes"
             )
+        best = min(roomy, key=lambda k: (counts[k] + 1) / nodes[k].cpus)
+        counts[best] += 1
+        used[best] += needed
+        places.append(nodes[best])
+    return places
+
+
+def check_memory(groups: Sequence[float], nodes: Sequence[float]) -> None:
+    """Refuse `groups` that need these bytes, unless they fit on `nodes` that have those."""
+    placed(groups, [Node(1, memory) for memory in nodes])

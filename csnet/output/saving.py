@@ -3,13 +3,16 @@
 import base64
 import json
 import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from csnet import plots
+from csnet.errors import NotSaved
 from csnet.output import storage
-from csnet.output.folders import claim, publishing
+from csnet.output.folders import claim, locked, publishing
 from csnet.output.rendering import as_html
 from csnet.output.summaries import summary
 from csnet.results.experiments import DENOISER
@@ -43,12 +46,24 @@ DERIVED = [
 FILES = [*DERIVED, JOURNAL]
 
 
-def claim_for(scenario: Scenario, out: str | Path | None, overwrite: bool) -> None:
-    if out is not None:
-        claim(Path(out), FILES, overwrite, paths_in(scenario.to_dict()))
+@contextmanager
+def claimed(scenario: Scenario, out: str | Path | None, overwrite: bool) -> Iterator[None]:
+    """Hold the folder, if there is one, from before the work until its results are saved."""
+    with nullcontext() if out is None else locked(Path(out)):
+        if out is not None:
+            claim(Path(out), FILES, overwrite, paths_in(scenario.to_dict()))
+        yield
 
 
 def save(subject: Any, folder: Path, overwrite: bool, scenario: Scenario | None = None) -> None:
+    try:
+        _save(subject, folder, overwrite, scenario)
+    except NotSaved as error:
+        error.result = subject
+        raise
+
+
+def _save(subject: Any, folder: Path, overwrite: bool, scenario: Scenario | None) -> None:
     scenario = getattr(subject, "scenario", scenario)
     journalled = getattr(subject, "kind", None) in ("compare", "sweep")
     with publishing(folder, DERIVED if journalled else FILES, overwrite) as scratch:

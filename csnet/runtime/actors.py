@@ -7,6 +7,8 @@ import ray
 
 from csnet.errors import WorkerLost
 from csnet.model.model import Model
+from csnet.runtime.printing import recording, relayed
+from csnet.runtime.shipping import Sources, shipped
 from csnet.simulation.backend import Backend, warm_up
 from csnet.simulation.hosts import Job, Report, SensorHost
 from fusion.centre import Rounds
@@ -19,17 +21,25 @@ from sensors.priors.groups import VarianceGroups
 Ticket = tuple[int, int, int]  # trial, window, attempt
 
 
-class PlannerActor:
+class Actor:
+    def __init__(self, sources: Sources) -> None:
+        shipped.receive(sources)
+
+
+class PlannerActor(Actor):
+    @relayed
     def ask(self, method: Callable[..., Any], *arguments: Any) -> Any:
         return Backend().ask_planner(method, *arguments)
 
 
-class SensorActor:
-    def __init__(self) -> None:
+class SensorActor(Actor):
+    def __init__(self, sources: Sources) -> None:
+        super().__init__(sources)
         self.host: SensorHost | None = None
         self.ticket: Ticket | None = None
         self.round = -1
 
+    @relayed
     def prepare(self, threads: int) -> str:
         """Gives the node that the actor is on."""
         use_threads(threads)
@@ -37,14 +47,17 @@ class SensorActor:
         warm_up()
         return str(ray.get_runtime_context().get_node_id())
 
+    @relayed
     def start(self, ticket: Ticket, job: Job, method: Method) -> None:
         self.host, self.ticket, self.round = SensorHost(job), ticket, -1
         self.host.start(method)
 
     def exchange(self, ticket: Ticket, message: bytes | None) -> bytes:
         belief = None if message is None else decode(message, Belief)
-        return encode(self._host(ticket, belief.round if belief else 0).exchange(belief))
+        with recording():
+            return encode(self._host(ticket, belief.round if belief else 0).exchange(belief))
 
+    @relayed
     def finish(self, ticket: Ticket, ending: Ending) -> Report:
         host, self.host = self._host(ticket, self.round + 1), None  # which frees its matrices
         return host.finish(ending)
@@ -59,15 +72,18 @@ class SensorActor:
         return self.host
 
 
-class FusionActor:
+class FusionActor(Actor):
+    @relayed
     def prepare(self, sensors: Sequence[Any], threads: int) -> None:
         self.sensors = sensors
         use_threads(threads)
         warm_up()
 
+    @relayed
     def upload(self, job: Job, model: Model) -> tuple[Ending, list[Report]]:
         return Backend().upload(job, model)
 
+    @relayed
     def fuse(self, ticket: Ticket, rounds: Rounds, edges: Any, solo: list[int]) -> Ending:
         """Only the groups in `solo` hear a belief that is meant for the lead alone."""
         latest: dict[int, Evidence] = {}
@@ -82,7 +98,9 @@ class FusionActor:
         return rounds.fuse(exchange, VarianceGroups.of_bands(edges))
 
 
-def call(function: Callable[..., Any], *arguments: Any) -> Any:
+@relayed
+def call(sources: Sources, function: Callable[..., Any], *arguments: Any) -> Any:
     """As a Ray task: one of several at work on a node, so on one thread."""
+    shipped.receive(sources)
     use_threads(1)
     return function(*arguments)

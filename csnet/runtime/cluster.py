@@ -1,27 +1,29 @@
 """The backend that places the actors on a running Ray instance."""
 
-import sys
-import sysconfig
+import time
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import islice
-from pathlib import Path
 from typing import Any, cast
 
 import ray
-from ray.exceptions import RayError, RayTaskError
-from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+from ray.exceptions import GetTimeoutError, RayError, RayTaskError
 
 from csnet.errors import InputError, WorkerLost
-from csnet.model.memory import available_memory
+from csnet.model.memory import Node, placed
 from csnet.model.model import Model
 from csnet.runtime.actors import FusionActor, PlannerActor, SensorActor, call
+from csnet.runtime.nodes import PROCESS_BYTES, living_nodes, on, slots
+from csnet.runtime.printing import shown
+from csnet.runtime.shipping import Sources
+from csnet.runtime.stalls import end_stopped_workers
 from csnet.simulation.backend import Answer, Backend, Call
 from csnet.simulation.hosts import Job, Report
 from fusion.centre import Rounds
 from fusion.reconstruction import Ending
 
 PROBE_SECONDS = 5  # for a living actor to answer, after another has died
+PATIENCE_SECONDS = 10.0  # with no answer, between looks for stopped workers and dead nodes
 
 
 class RayBackend(Backend):
@@ -30,73 +32,95 @@ class RayBackend(Backend):
     Nor does Ray restart them, which would lose their state unseen. After a death all are replaced.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, private: bool) -> None:
+        self.private = private
+        self.tag = f"csnet_{ray.get_runtime_context().get_job_id()}_"  # begins our workers' process titles
         self.planner: Any = None
         self.fusion: Any = None
         self.sensors: list[Any] = []
-        self.placement: list[str] = []  # the node of each sensor actor
+        self.sources: Sources = {}
+        self.needs: Sequence[float] = [0.0]  # each group's bytes
+        self.places: list[Node] = []  # where each is meant to be
+        self.placement: list[str] = []  # the node that each sensor actor reports
         self.attempt = 0
 
-    def capacity(self) -> int:
-        return max(int(sum(node["Resources"].get("CPU", 0) for node in _nodes())), 1)
+    def carry(self, sources: Sources) -> None:
+        """Give the workers these modules from now on."""
+        if sources != self.sources:
+            self.close()
+        self.sources = sources
 
-    def memory(self) -> list[float]:
-        here = ray.get_runtime_context().get_node_id()
-        return [
-            available_memory() if node["NodeID"] == here else node["Resources"]["memory"] for node in _nodes()
-        ]
+    def capacity(self) -> int:
+        return sum(node.cpus for node in living_nodes(self.private))
+
+    def reserve(self, groups: Sequence[float]) -> None:
+        self.needs = groups
+        places = self._placed(len(groups))
+        if any(new.id != old.id for new, old in zip(places, self.places, strict=False)):
+            self.close()
 
     def ask_planner(self, method: Callable[..., Answer], *arguments: Any) -> Answer:
-        self.planner = self.planner or _start(PlannerActor)
         with self._watching():
-            return cast(Answer, ray.get(self.planner.ask.remote(method, *arguments)))
+            self.planner = self.planner or self._start(PlannerActor)
+            return cast(Answer, self._get([self.planner.ask.remote(method, *arguments)])[0])
 
     def prepare(self, groups: int) -> None:
         if self.fusion and len(self.sensors) == groups:
             return
-        nodes, cpus = _nodes(), self.capacity()
-        for actor in self.sensors[groups:]:
-            ray.kill(actor)
-        self.sensors[groups:] = []
-        self.sensors += [_start(SensorActor, nodes[g % len(nodes)]) for g in range(len(self.sensors), groups)]
-        self.fusion = self.fusion or _start(FusionActor, nodes[0])
+        try:
+            self.places = places = self._placed(max(groups, 1))
+        except InputError as error:  # there was room when it was reserved
+            raise WorkerLost(f"there is no longer room: {error}") from None
         with self._watching():
-            ready = self.fusion.prepare.remote(self.sensors, max(cpus // len(nodes), 1))
-            self.placement = ray.get([actor.prepare.remote(max(cpus // groups, 1)) for actor in self.sensors])
-            ray.get(ready)
+            for actor in self.sensors[groups:]:
+                ray.kill(actor)
+            self.sensors[groups:] = []
+            self.sensors += [self._start(SensorActor, node) for node in places[len(self.sensors) : groups]]
+            self.fusion = self.fusion or self._start(FusionActor, places[0])
+            sharing = Counter(places)
+            ready = [
+                actor.prepare.remote(max(node.cpus // sharing[node], 1))
+                for actor, node in zip(self.sensors, places, strict=False)
+            ]
+            _, *self.placement = self._get([self.fusion.prepare.remote(self.sensors, places[0].cpus), *ready])
 
     def pass_messages(self, jobs: Sequence[Job], rounds: Rounds) -> tuple[Ending, list[Report]]:
         self.attempt += 1
         ticket = jobs[0].streams.trial, jobs[0].streams.window, self.attempt
-        solo, pairs = (
-            [g for g, job in enumerate(jobs) if job.hears_solo],
-            zip(self.sensors, jobs, strict=True),
-        )
+        solo = [g for g, job in enumerate(jobs) if job.hears_solo]
         with self._watching():
-            ray.get([actor.start.remote(ticket, job, rounds.method) for actor, job in pairs])
-            ending = ray.get(self.fusion.fuse.remote(ticket, rounds, jobs[0].prior.edges, solo))
-            return ending, ray.get(
-                [actor.finish.remote(ticket, ending._replace(support=None)) for actor in self.sensors]
-            )
+            pairs = zip(self.sensors, jobs, strict=True)
+            self._get([actor.start.remote(ticket, job, rounds.method) for actor, job in pairs])
+            (ending,) = self._get([self.fusion.fuse.remote(ticket, rounds, jobs[0].prior.edges, solo)])
+            brief = ending._replace(support=None)
+            return ending, self._get([actor.finish.remote(ticket, brief) for actor in self.sensors])
 
     def upload(self, job: Job, model: Model) -> tuple[Ending, list[Report]]:
         with self._watching():
-            return cast(tuple[Ending, list[Report]], ray.get(self.fusion.upload.remote(job, model)))
+            return cast(tuple[Ending, list[Report]], self._get([self.fusion.upload.remote(job, model)])[0])
 
     def share(self, value: Any) -> Any:
         with self._watching():
             return ray.put(value)
 
-    def spread(self, calls: Iterable[Call], workers: int) -> Iterator[Any]:
-        task, calls = ray.remote(num_cpus=0, scheduling_strategy="SPREAD")(call), iter(calls)
-        running: list[Any] = []
+    def spread(self, calls: Iterable[Call], workers: int, needed: float = 0) -> Iterator[Any]:
+        """Ray reruns a call whose worker dies, on another node if need be."""
+        task, calls = ray.remote(call).options, iter(calls)
+        free = slots(living_nodes(self.private), workers, needed)
+        running: dict[Any, Node] = {}
         try:
             with self._watching():
-                while running := running + [
-                    task.remote(f, *a) for f, a in islice(calls, workers - len(running))
-                ]:
-                    (done,), running = ray.wait(running)
-                    yield ray.get(done)
+                while True:
+                    while free and (work := next(calls, None)):
+                        node = free.pop(0)
+                        options = on(node, soft=True) | {"name": f"{self.tag}call"}
+                        running[task(**options).remote(self.sources, work[0], *work[1])] = node
+                    if not running:
+                        return
+                    while not (done := ray.wait(list(running), timeout=PATIENCE_SECONDS)[0]):
+                        self._patrol()
+                    free.append(running.pop(done[0]))
+                    yield self._get(done)[0]
         finally:
             for reference in running:
                 ray.cancel(reference, force=True)
@@ -104,19 +128,41 @@ class RayBackend(Backend):
     def close(self) -> None:
         for actor in filter(None, [self.planner, self.fusion, *self.sensors]):
             ray.kill(actor)
-        self.planner, self.fusion, self.sensors = None, None, []
+        self.planner, self.fusion, self.sensors, self.places = None, None, [], []
+
+    def _placed(self, groups: int) -> list[Node]:
+        needs = [self.needs[g % len(self.needs)] + PROCESS_BYTES for g in range(groups)]
+        return placed(needs, living_nodes(self.private))
+
+    def _start(self, actor: type, node: Node | None = None) -> Any:
+        tagged: Any = ray.remote(type(self.tag + actor.__name__, (actor,), {}))
+        return tagged.options(**on(node)).remote(self.sources)
+
+    def _get(self, references: list[Any]) -> list[Any]:
+        while True:
+            try:
+                return [shown(*reply) for reply in ray.get(references, timeout=PATIENCE_SECONDS)]
+            except GetTimeoutError:
+                self._patrol()
+
+    def _patrol(self) -> None:
+        """On a Ray that is not ours alone, no worker is touched but this job's."""
+        title = "ray::" if self.private else f"ray::{self.tag}"
+        for node in living_nodes(self.private):
+            ray.remote(end_stopped_workers).options(**on(node)).remote(title)
 
     @contextmanager
     def _watching(self) -> Iterator[None]:
         """Turn Ray's errors into ours. After any of them, no actor is left half way through a window."""
         try:
             yield
-        except RayError as error:
+        except (RayError, WorkerLost) as error:
             cause: BaseException = error
             while isinstance(cause, RayTaskError):
                 cause = cause.cause
+            shown(None, getattr(cause, "printed", ()))
             lost = isinstance(cause, RayError | WorkerLost)
-            dead = tuple(group for group, actor in enumerate(self.sensors) if lost and not _answers(actor))
+            dead = _silent(self.sensors) if lost else ()
             self.close()
             if lost:
                 raise WorkerLost(str(cause).splitlines()[0], dead) from None
@@ -132,43 +178,12 @@ class RayBackend(Backend):
             raise
 
 
-@contextmanager
-def users_modules_by_value() -> Iterator[None]:
-    """Send the code of modules that are not installed along with their objects: workers may not have it."""
-    pickler: Any = ray.cloudpickle
-    installed = (*sysconfig.get_paths().values(), sys.prefix, sys.base_prefix)
-    own = [
-        module
-        for name, module in list(sys.modules.items())
-        if name.partition(".")[0] not in ("csnet", "fusion", "sensors", "__main__", "__mp_main__")
-        and (file := str(getattr(module, "__dict__", {}).get("__file__"))).endswith(".py")
-        and not file.startswith(installed)
-        and "site-packages" not in Path(file).parts
-        and module.__name__ == name
-        and name not in pickler.list_registry_pickle_by_value()
-    ]
-    for module in own:
-        pickler.register_pickle_by_value(module)
-    try:
-        yield
-    finally:
-        for module in own:
-            pickler.unregister_pickle_by_value(module)
+def _silent(actors: Sequence[Any]) -> tuple[int, ...]:
+    def answers(probe: Any) -> bool:
+        try:
+            return bool(ray.get(probe, timeout=max(deadline - time.monotonic(), 0.01)))
+        except RayError:
+            return False
 
-
-def _nodes() -> list[dict[str, Any]]:
-    """The living nodes that have CPUs: a cluster's head often has none, to keep work off it."""
-    alive = [node for node in ray.nodes() if node["Alive"]]  # type: ignore[no-untyped-call]
-    return [node for node in alive if node["Resources"].get("CPU")] or alive
-
-
-def _start(actor: type, node: dict[str, Any] | None = None) -> Any:
-    strategy = NodeAffinitySchedulingStrategy(node["NodeID"], soft=False) if node else None
-    return ray.remote(actor).options(num_cpus=0, scheduling_strategy=strategy).remote()
-
-
-def _answers(actor: Any) -> bool:
-    try:
-        return bool(ray.get(actor.__ray_ready__.remote(), timeout=PROBE_SECONDS))
-    except RayError:
-        return False
+    probes, deadline = [actor.__ray_ready__.remote() for actor in actors], time.monotonic() + PROBE_SECONDS
+    return tuple(group for group, probe in enumerate(probes) if not answers(probe))

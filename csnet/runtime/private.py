@@ -1,7 +1,7 @@
 """Starting a Ray instance that contacts nothing, and that nothing outside this machine can reach.
 
 Ray's defaults listen on the LAN, ask cloud metadata services where they run, and write a token to the
-home directory. The look-up has no supported switch, so this module reaches into Ray: hence the narrow
+home directory. The look-up has no supported switch, so this module reaches into Ray: hence the bounded
 version range in pyproject.toml.
 """
 
@@ -17,8 +17,12 @@ from unittest.mock import patch
 
 from csnet.shadowing import shadowing
 from sensors.errors import InputError
+from sensors.machine import available_cpus, available_memory
 
-TOKEN = secrets.token_hex(32)  # Ray remembers the first token that a process shows it
+STORE_BYTES = 80e6, 2e9  # the least object store that Ray accepts, and the largest that it does on macOS
+NO_CLIENT = (
+    "Ray Client (ray://) is not supported; run csnet on a node of the cluster, or use `ray job submit`"
+)
 LONGEST_FOLDER = 22  # bytes: Ray's sockets go far below it, and a socket's path may have only 103
 
 
@@ -35,12 +39,30 @@ def _quiet(loopback: bool) -> Iterator[None]:
 
 
 @contextmanager
+def _own_token() -> Iterator[None]:
+    """Ray reads its mode and token once in a process. Neither the user's may reach us, nor ours the user."""
+    from ray import _raylet
+
+    def reread() -> None:
+        raylet: Any = _raylet
+        raylet.Config.initialize("")
+        raylet.AuthenticationTokenLoader.instance().reset_cache()
+
+    try:
+        with patch.dict(os.environ, RAY_AUTH_MODE="token", RAY_AUTH_TOKEN=secrets.token_hex(32)):
+            reread()
+            yield
+    finally:
+        reread()
+
+
+@contextmanager
 def private_settings() -> Iterator[str]:
     """Make any Ray that starts inside this block private. Gives a temporary folder for its files."""
     short = len(os.fsencode(tempfile.gettempdir())) <= LONGEST_FOLDER
     with (
         _quiet(loopback=True),
-        patch.dict(os.environ, RAY_AUTH_MODE="token", RAY_AUTH_TOKEN=TOKEN),
+        _own_token(),
         patch("ray._private.node.Node.start_api_server", lambda self, **options: None),
         tempfile.TemporaryDirectory(
             prefix="csnet", dir=None if short else "/tmp", ignore_cleanup_errors=True
@@ -51,9 +73,12 @@ def private_settings() -> Iterator[str]:
 
 @contextmanager
 def private_ray() -> Iterator[None]:
+    """Ray's own count of CPUs and memory knows neither affinity, nested cgroups nor `ulimit`."""
+    store = int(min(max(available_memory() / 10, STORE_BYTES[0]), STORE_BYTES[1]))
+    sizes = {"num_cpus": available_cpus(), "num_gpus": 0, "object_store_memory": store}
     with (
         private_settings() as folder,
-        _running(address="local", include_dashboard=False, num_gpus=0, _temp_dir=folder),
+        _running(address="local", include_dashboard=False, _temp_dir=folder, **sizes),
     ):
         yield
 
@@ -61,14 +86,18 @@ def private_ray() -> Iterator[None]:
 @contextmanager
 def attached_ray(address: str) -> Iterator[None]:
     """Join a cluster, with the token that the user has for it."""
-    host, _, port = address.removeprefix("ray://").rpartition(":")
-    if address != "auto":  # "local", for one, would start a Ray that is not private
-        if not (host and port.isdigit() and int(port) < 2**16):
-            raise InputError(f"address: should be 'auto' or HOST:PORT, not {address!r}")
-        try:  # Ray itself would keep trying for minutes
-            socket.create_connection((host.strip("[]"), int(port)), timeout=10).close()
-        except OSError as error:
-            raise InputError(f"address: nothing answers at {address}: {error}") from None
+    key, stated = "address", os.environ.get("RAY_ADDRESS", "auto") not in ("", "auto")
+    if address == "auto":  # left to Ray, RAY_ADDRESS=local would start a Ray that is not private
+        key, address = ("RAY_ADDRESS", os.environ["RAY_ADDRESS"]) if stated else (key, _found())
+    if address.startswith("ray://"):
+        raise InputError(f"{key}: {NO_CLIENT}")
+    host, _, port = address.rpartition(":")
+    if not (host and "/" not in host and port.isdecimal() and int(port) < 2**16):
+        raise InputError(f"{key}: should be 'auto' or HOST:PORT, not {address!r}")
+    try:  # Ray itself would keep trying for minutes
+        socket.create_connection((host.strip("[]"), int(port)), timeout=10).close()
+    except OSError as error:
+        raise InputError(f"{key}: nothing answers at {address}: {error}") from None
     with _quiet(loopback=host in ("127.0.0.1", "localhost")), ExitStack() as stack:
         from ray.exceptions import AuthenticationError
 
@@ -77,6 +106,16 @@ def attached_ray(address: str) -> Iterator[None]:
         except (ConnectionError, AuthenticationError) as error:
             raise InputError(f"address: cannot join {address}: {str(error).splitlines()[0]}") from None
         yield
+
+
+def _found() -> str:
+    """The address of the cluster that this machine is a node of."""
+    from ray._private.services import get_ray_address_from_environment
+
+    try:
+        return str(get_ray_address_from_environment("auto", None))
+    except ConnectionError:
+        raise InputError("address: no Ray is running on this machine; give the cluster's HOST:PORT") from None
 
 
 @contextmanager

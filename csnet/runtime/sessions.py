@@ -3,18 +3,23 @@
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING
 
-from csnet.runtime.private import attached_ray, private_ray
+from csnet.runtime.private import NO_CLIENT, attached_ray, private_ray
+from csnet.runtime.termination import orderly_termination
 from csnet.simulation.backend import Backend
 from sensors.errors import InputError
 
+if TYPE_CHECKING:
+    from csnet.runtime.cluster import RayBackend
+
 MAX_WORKERS = 4096
 
-_open: list[Backend] = []
+_open: list["RayBackend"] = []
 
 
 @contextmanager
-def session(address: str | None = None) -> Iterator[Backend]:
+def session(address: str | None = None) -> Iterator["RayBackend"]:
     """Keep Ray and its actors running for all calls inside this block, to pay for start-up once.
 
     A Ray instance that the caller has started is used, and left running.
@@ -28,11 +33,16 @@ def session(address: str | None = None) -> Iterator[Backend]:
         yield _open[0]
         return
     with ExitStack() as stack:
+        private = not (address or _ray_is_running())
         if not _ray_is_running():
+            take_back_sigterm = stack.enter_context(orderly_termination())
             stack.enter_context(attached_ray(address) if address else private_ray())
+            take_back_sigterm()
+        elif sys.modules["ray"].util.client.ray.is_connected():
+            raise InputError(NO_CLIENT)
         from csnet.runtime.cluster import RayBackend
 
-        backend = RayBackend()
+        backend = RayBackend(private)
         stack.callback(backend.close)
         _open.append(backend)
         stack.callback(_open.clear)
@@ -51,9 +61,10 @@ def backend_named(name: str, address: str | None = None, workers: int | None = N
         yield Backend()
         return
     with session(address) as backend:
-        from csnet.runtime.cluster import users_modules_by_value
+        from csnet.runtime.shipping import users_modules
 
-        with users_modules_by_value():
+        with users_modules() as sources:
+            backend.carry(sources)
             yield backend
 
 

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from csnet.model.memory import available_memory
+from csnet.model.memory import available_memory, check_memory
 from csnet.model.model import Model
 from csnet.simulation.hosts import Job, Report, SensorHost
 from fusion.centre import Rounds
@@ -30,9 +30,9 @@ class Backend:
         """How many groups or calls can usefully work at once. Here, one group's kernels use every core."""
         return 1
 
-    def memory(self) -> list[float]:
-        """The bytes available on each node."""
-        return [available_memory()]
+    def reserve(self, groups: Sequence[float]) -> None:
+        """Find room for groups that need these bytes, or refuse them."""
+        check_memory(groups, [available_memory()])
 
     def ask_planner(self, method: Callable[..., Answer], *arguments: Any) -> Answer:
         with serial_blas():
@@ -61,8 +61,8 @@ class Backend:
         """What to pass to `spread` in place of a value that many calls need."""
         return value
 
-    def spread(self, calls: Iterable[Call], workers: int) -> Iterator[Any]:
-        """Make independent calls, `workers` at a time, and give their results as they finish."""
+    def spread(self, calls: Iterable[Call], workers: int, needed: float = 0) -> Iterator[Any]:
+        """The results, as they come, of independent calls of `needed` bytes, up to `workers` at a time."""
         return (function(*arguments) for function, arguments in calls)
 
 

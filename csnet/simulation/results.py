@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from csnet.errors import WorkerLost
-from csnet.model.memory import check_memory
 from csnet.planning.problem import Allocation
 from csnet.reading.recording import listed
 from csnet.results.plans import Plan
@@ -31,7 +30,7 @@ LEARNED = "The prior was learned from the measurements alone, and the prediction
 def simulate(backend: Backend, simulation: Simulation, progress: Progress | None = None) -> Result:
     """All trials. One whose actors die starts again from its seed; if that keeps happening, the run ends."""
     count, windows = simulation.scenario.trials or 1, simulation.signals.windows
-    check_memory(simulation.bytes_needed(), backend.memory())
+    backend.reserve(simulation.bytes_needed())
     trials: list[Trial] = []
     notes, losses = [], 0
 
