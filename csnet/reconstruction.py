@@ -1,9 +1,12 @@
 """`reconstruct`: decoding users' own matrices and measurements."""
 
+import math
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
+from scipy.sparse.linalg import aslinearoperator
 
 from csnet.priors import own_prior
 from csnet.scenario.schema import Scenario
@@ -11,11 +14,13 @@ from fusion.decoders.base import Received
 from fusion.decoders.columns import Data
 from fusion.decoders.table import DECODERS, DEFAULT
 from fusion.reconstruction import Reconstruction
-from sensors.arrays import Floats, edges_of, finite_array, real_array
+from sensors.arrays import Floats, Ints, edges_of, finite_array, real_array
 from sensors.errors import InputError
 from sensors.likelihoods import Gaussian
 from sensors.measurements import UsersMeasurements
+from sensors.operators.users import usable, without_copies
 from sensors.priors.mixture import BernoulliGaussian, Prior
+from sensors.steps.linear import DIRECT_ENTRIES
 
 __all__ = ["Data", "Reconstruction", "reconstruct"]
 
@@ -34,7 +39,7 @@ def reconstruct(
 
     Args:
         matrices: K arrays, sparse matrices or `LinearOperator`s of shape (m_k, n). One may serve all.
-        measurements: K vectors of length m_k.
+        measurements: K vectors of length m_k, or an array (m, K). Masked ones are left out.
         decoder: a name, your own function of a `csnet.Data`, or `module:name`.
         prior: such as `BernoulliGaussian(0.1)`. Default: learned from the measurements.
         noise_variance: one, or one for each sensor. Default: learned.
@@ -55,39 +60,60 @@ def reconstruct(
 
 
 def _pairs(matrices: Any, measurements: Any) -> tuple[list[Any], list[Floats]]:
-    try:
-        vectors = [measurements] if np.ndim(measurements[0]) == 0 else list(measurements)
-        single = (
-            len(matrices.shape) == 2
-            if hasattr(matrices, "shape")
-            else np.ndim(matrices[0][0]) == 0
-            if isinstance(matrices[0], list | np.ndarray)
-            else False
-        )
-        matrices = [matrices] * len(vectors) if single else list(matrices)
-    except (TypeError, IndexError, KeyError):
-        raise InputError(
-            "expected a list of matrices and a list of measurement vectors, one of each a sensor"
-        ) from None
-    if len(matrices) != len(vectors):
-        raise InputError(f"there are {len(matrices)} matrices but {len(vectors)} measurement vectors")
-    for k, matrix in enumerate(matrices):
+    matrices, vectors = _by_sensor(matrices, measurements)
+    # Whatever fits is made an array, so that how it was stored changes nothing.
+    sizes = [math.prod(getattr(matrix, "shape", ())) for matrix in matrices]
+    dense, made = max(sizes) <= DIRECT_ENTRIES and sum(sizes) <= 5 * DIRECT_ENTRIES, {}
+    for k, given in enumerate(list(matrices)):
         name = f"sensor {k + 1}'s"
-        if not (hasattr(matrix, "matvec") or hasattr(matrix, "tocsr")):
-            matrices[k] = matrix = real_array(matrix, f"{name} matrix", 2)
-        elif np.dtype(matrix.dtype).kind == "c":
-            raise InputError(f"{name} matrix: complex values are not supported")
-        vector = finite_array(vectors[k], f"{name} measurements")
-        vectors[k] = vector = vector[:, 0] if vector.shape[1:] == (1,) else vector
+        if id(given) not in made:
+            made[id(given)] = usable(given, f"{name} matrix", dense)
+        matrix, vector = made[id(given)], real_array(vectors[k], f"{name} measurements")
+        vector = vector[:, 0] if vector.shape[1:] == (1,) else vector
         if vector.shape != matrix.shape[:1] or 0 in matrix.shape:
             raise InputError(
                 f"{name} matrix has shape {matrix.shape}, but its measurements have {vector.shape}"
             )
-        if matrix.shape[1] != matrices[0].shape[1]:
+        if k and matrix.shape[1] != matrices[0].shape[1]:
             raise InputError(
                 f"{name} matrix has {matrix.shape[1]} columns, but sensor 1's has {matrices[0].shape[1]}"
             )
-    return matrices, vectors
+        if np.ma.is_masked(given) or np.ma.is_masked(vectors[k]):
+            masked = np.ma.getmaskarray(vectors[k]).ravel()
+            masked = masked | (np.ma.getmaskarray(given).any(axis=1) if np.ma.is_masked(given) else False)
+            if masked.all():
+                raise InputError(f"{name} measurements are all masked; leave that sensor out")
+            matrix, vector = _rows(matrix, np.flatnonzero(~masked)), vector[~masked]
+        matrices[k], vectors[k] = matrix, finite_array(vector, f"{name} measurements")
+    return without_copies(matrices), vectors
+
+
+def _by_sensor(matrices: Any, measurements: Any) -> tuple[list[Any], list[Any]]:
+    try:
+        if hasattr(matrices, "shape"):
+            single = len(matrices.shape) == 2
+        else:
+            single = isinstance(matrices[0], list | np.ndarray) and np.ndim(matrices[0][0]) == 0
+        matrices = [matrices] if single else list(matrices)
+        if hasattr(measurements, "shape"):
+            measurements = measurements if np.ma.isMA(measurements) else np.asarray(measurements)
+            rows = matrices[0].shape[0] if hasattr(matrices[0], "shape") else len(matrices[0])
+            if measurements.ndim == 2 and measurements.shape[0] == rows != measurements.shape[1]:
+                measurements = measurements.T  # a column for each sensor
+        vectors = [measurements] if np.ndim(measurements[0]) == 0 else list(measurements)
+    except (TypeError, IndexError, KeyError):
+        raise InputError(
+            "expected a list of matrices and a list of measurement vectors, one of each a sensor"
+        ) from None
+    if not single and len(matrices) != len(vectors):
+        raise InputError(f"there are {len(matrices)} matrices but {len(vectors)} measurement vectors")
+    return matrices * len(vectors) if single else matrices, vectors
+
+
+def _rows(matrix: Any, kept: Ints) -> Any:
+    if not hasattr(matrix, "matvec"):
+        return matrix[kept]
+    return aslinearoperator(sparse.eye_array(matrix.shape[0], format="csr")[kept]) @ matrix
 
 
 def _noise(noise_variance: ArrayLike, count: int) -> Floats:

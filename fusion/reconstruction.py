@@ -8,7 +8,7 @@ from sensors.arrays import Floats, Mask
 from sensors.group import SensorGroup
 from sensors.priors.mixture import GaussianMixture
 
-Status = Literal["converged", "max-rounds", "diverged", "degraded"]
+Status = Literal["converged", "max-rounds", "unexplained", "diverged", "degraded"]
 
 
 def worst(statuses: Iterable[Status]) -> Status:
@@ -26,11 +26,11 @@ class Ending(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Reconstruction:
-    """A decoder's answer. All but the first three attributes come only from decoders that run in rounds.
+    """A decoder's answer. Attributes that a decoder knows nothing of are None.
 
     Attributes:
         signals: (sensors, n).
-        status: how the iteration ended, not that the answer is good.
+        status: how it ended. A `converged` answer explains the measurements, but may still be wrong.
         rounds: the decoder's own steps, for the sensor that took the most.
         prior: as given, or as learned.
         noise_variance: (sensors,), likewise.
@@ -40,6 +40,7 @@ class Reconstruction:
         expected_nmse: (sensors,), each sensor's own estimate of its error.
         expected_mse: (sensors,), the same in the signal's units.
         diverged: (sensors,), which were given up and estimated as zero.
+        method: which gave the answer, where the decoder has a choice: `amp`, `vamp` or `support search`.
     """
 
     signals: Floats
@@ -53,6 +54,12 @@ class Reconstruction:
     expected_nmse: Floats | None = None
     expected_mse: Floats | None = None
     diverged: Mask | None = None
+    method: str | None = None
+
+    @property
+    def failed(self) -> bool:
+        """Whether `signals` are no answer at all."""
+        return self.status in ("unexplained", "diverged")
 
     @classmethod
     def of(cls, group: SensorGroup, ending: Ending) -> "Reconstruction":

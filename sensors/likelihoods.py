@@ -33,7 +33,12 @@ class Gaussian:
     @cached_property
     def mean_square(self) -> Floats:
         """Of each sensor's measurements."""
-        return np.add.reduceat(np.square(self.values), self.starts[:-1]) / self.counts
+        return self.mean_squares(self.values)
+
+    def mean_squares(self, values: Floats) -> Floats:
+        """Of each sensor's part of these values, which is zero if it has none."""
+        sums = np.add.reduceat(np.append(np.square(values), 0), self.starts[:-1])
+        return sums / np.where(self.counts, self.counts, np.inf)
 
     def residual(
         self, operator: Operator, x: Floats, previous: Floats, slopes: Floats, damping: float, active: Ints

@@ -33,6 +33,13 @@ class Measurements:
     def linear_operator(self, sensor: int) -> Any:
         return self.operator.implicit(sensor) or aslinearoperator(self.matrix(sensor))
 
+    def misfit(self, signals: Floats) -> Floats:
+        """The mean square of what these signals leave of each sensor's measurements."""
+        return self.likelihood.mean_squares(self.likelihood.values - self._products(signals))
+
+    def _products(self, signals: Floats) -> Floats:
+        return self.operator.forward(signals)
+
     def with_noise(self, noise: Floats) -> "Measurements":
         other = copy.copy(self)
         other.likelihood = replace(self.likelihood, noise=noise)
@@ -76,9 +83,12 @@ class UsersMeasurements(Measurements):
 
     @cached_property
     def ensemble(self) -> Ensemble:  # type: ignore[override]
-        first, *others = self.matrices
+        first = self.matrices[0]
         kind = "gaussian" if self._taken_in[2] else first
-        return Ensemble(kind, (first.shape[1],), shared=bool(others) and all(a is first for a in others))
+        return Ensemble(kind, (first.shape[1],), shared=len(set(map(id, self.matrices))) < len(self.matrices))
+
+    def _products(self, signals: Floats) -> Floats:
+        return np.concatenate([matrix @ x for matrix, x in zip(self.matrices, signals, strict=True)])
 
     def matrix(self, sensor: int) -> Floats:
         matrix = self.matrices[sensor]

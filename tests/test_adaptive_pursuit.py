@@ -111,7 +111,10 @@ def test_the_posters_nonnegative_setting():
 def test_nonnegative_estimates_whatever_the_signal(seed, m, noise, sparsity):
     task, _ = draw((m,), 40, sparsity, noise, seed=seed, nonnegative=True)
     decoded = decode("adaptive-pursuit", task)
-    assert decoded.status == "converged"
-    assert decoded.signals.min() >= 0
     y = task.measurements[0]
+    left = np.mean((y - task.matrices[0] @ decoded.signals[0]) ** 2)
+    # Negative entries leave a residual, which the status must own up to.
+    assert decoded.status in (["converged"] if left <= 4 * noise else ["converged", "unexplained"])
+    assert decoded.status == "unexplained" or left <= 50 * noise + 1e-3 * np.mean(y**2)
+    assert decoded.signals.min() >= 0
     assert np.linalg.norm(y - task.matrices[0] @ decoded.signals[0]) <= np.linalg.norm(y) * (1 + 1e-9)

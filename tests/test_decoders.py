@@ -126,10 +126,20 @@ def test_more_measurements_than_entries(name, sparsity):
 @pytest.mark.parametrize("sparsity", [0.0, 0.3, 1.0])
 @pytest.mark.parametrize("noise", [0.0, 0.1])
 def test_one_measurement(name, n, sparsity, noise):
-    task, _ = draw(counts=(1, 1), n=n, sparsity=sparsity, noise=noise)
-    estimates = decode(name, task).signals
-    for a, y, x in zip(task.matrices, task.measurements, estimates, strict=True):
-        assert abs(y - a @ x) <= abs(y) * (1 + 1e-9)
+    task, signals = draw(counts=(1, 1), n=n, sparsity=sparsity, noise=noise)
+    decoded = decode(name, task)
+    left = [
+        abs(y - a @ x)[0] for a, y, x in zip(task.matrices, task.measurements, decoded.signals, strict=True)
+    ]
+    size = np.abs(task.measurements).ravel()
+    assert (left <= size * (1 + 1e-9)).all()
+    # Some decoders take non-zeros that are out of reach for noise. They must then own up to the residual.
+    must_fit = n == 1 or not sparsity or name in ("basis-pursuit", "oracle", "cosamp", "subspace-pursuit")
+    if must_fit or decoded.status == "converged":
+        assert decoded.status == "converged"
+        assert (left <= 0.04 * size + 7 * noise**0.5).all()
+    if n == 1 and not noise:
+        assert decoded.signals == pytest.approx(signals, rel=0.03)
 
 
 @every_decoder
@@ -149,7 +159,8 @@ def test_awkward_matrices(name, kind):
     error = decoded.signals - signals
     if kind == "equal columns":  # only the sum of two twins can be known
         error = np.tile(error[:, :100] + error[:, 100:], 2)
-    assert nmse_db(signals + error, signals) < -30 or decoded.status != "converged"
+    assert nmse_db(signals + error, signals) < -30
+    assert decoded.status == "converged"
 
 
 @every_decoder

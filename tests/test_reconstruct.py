@@ -108,7 +108,6 @@ def test_zero_measurements_give_zeros(decoder, settings, shape):
     ("changes", "reached"),
     [
         ({"sensors": 1}, -30),
-        ({"m": 1}, 1),
         ({"m": 600}, -35),
         ({"sparsity": 1}, -2),
         ({"sparsity": 1, "m": 600}, -30),
@@ -120,6 +119,15 @@ def test_natural_limits(changes, reached, learn):
     matrices, measurements, signals = problem(**changes)
     prior = None if learn else csnet.BernoulliGaussian(changes.get("sparsity", 0.1))
     assert nmse_db(csnet.reconstruct(matrices, measurements, prior=prior).signals, signals) < reached
+
+
+@pytest.mark.parametrize("prior", [None, csnet.BernoulliGaussian(0.1)])
+def test_the_natural_limit_of_one_measurement(prior):
+    """It says next to nothing of the signal, but the answer must agree with it, and invent little."""
+    matrices, measurements, signals = problem(m=1)
+    found = csnet.reconstruct(matrices, measurements, prior=prior, noise_variance=1e-4)
+    assert np.einsum("kmn,kn->km", matrices, found.signals) == pytest.approx(measurements, rel=0.05)
+    assert nmse_db(found.signals, signals) < 0.2
 
 
 def test_a_prior_of_sparsity_zero_gives_zeros():

@@ -36,6 +36,7 @@ def reconstruct(
     import numpy as np
 
     from csnet.output.folders import claim, publishing
+    from csnet.output.report import ENDINGS
     from csnet.output.storage import FORMAT
     from csnet.reading.matrices import read_measurements
     from csnet.scenario.files import parse_value
@@ -50,6 +51,7 @@ def reconstruct(
     matrices, measurements = read_measurements(file)
     with blaming(file), redirect_stdout(sys.stderr):  # a decoder's prints must not spoil the JSON
         result = csnet.reconstruct(matrices, measurements, **chosen)
+    out = None if result.failed else out
     if out:
         with publishing(out, [RECONSTRUCTED], overwrite) as scratch:
             np.savez(scratch / RECONSTRUCTED, format=FORMAT, signals=result.signals, status=result.status)
@@ -58,17 +60,27 @@ def reconstruct(
     if as_json:
         facts = {
             "status": result.status,
+            "method": result.method,
             "rounds": result.rounds,
             "sensors": count,
             "n": n,
             "noise_variance": noise,
         }
-        print(json.dumps(facts | ({} if out else {"signals": result.signals.tolist()}), allow_nan=False))
-        return
-    print(f"{count} x {n} signal values: {result.status} after {result.rounds} rounds.")
-    if result.support is not None:
+        signals = {} if out or result.failed else {"signals": result.signals.tolist()}
+        print(json.dumps(facts | signals, allow_nan=False))
+    elif not result.failed:
+        method = f", by {result.method}" if result.method else ""
+        print(f"{count} x {n} signal values: {result.status} after {result.rounds} rounds{method}.")
+        if result.support is not None:
+            print(
+                f"About {result.support.sum():.0f} positions are non-zero; the noise variance is about "
+                f"{np.mean(noise or 0):.3g}."
+            )
+        print(f"Wrote {out / RECONSTRUCTED}" if out else "Pass --out to save the signals.")
+    if result.failed:
         print(
-            f"About {result.support.sum():.0f} positions are non-zero; the noise variance is about "
-            f"{np.mean(noise or 0):.3g}."
+            f"csnet: {file}: no answer. {ENDINGS[result.status]}. "
+            "There may be too few measurements, or more noise than --noise-variance says.",
+            file=sys.stderr,
         )
-    print(f"Wrote {out / RECONSTRUCTED}" if out else "Pass --out to save the signals.")
+        raise typer.Exit(1)

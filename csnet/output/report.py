@@ -14,6 +14,7 @@ MOST_ROWS = 50  # more sensors than this are summarised
 ENDINGS = {
     "converged": "The iteration converged",
     "max-rounds": "The iteration ran out of rounds",
+    "unexplained": "The answer does not explain the measurements",
     "diverged": "The iteration diverged",
     "degraded": "The run is degraded",
 }

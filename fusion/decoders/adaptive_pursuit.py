@@ -61,7 +61,8 @@ class AdaptivePursuit(ColumnDecoder):
         if isinstance(given, list) and len(given) != data.n:
             raise InputError(f"probabilities must be one number, or {data.n}: one for each position")
         if given == "belief":
-            given = np.clip(np.asarray(Joint().decode(data.received).support), DOUBT, 1 - DOUBT).tolist()
+            found = Joint().decode(data.received)
+            given = None if found.failed else np.clip(np.asarray(found.support), DOUBT, 1 - DOUBT).tolist()
         probabilities = None if given is None else np.full(data.n, given, dtype=float)
         return separately(data, lambda data, system: self._solve(data, system, probabilities))
 

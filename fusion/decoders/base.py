@@ -7,6 +7,7 @@ from typing import ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from fusion.decoders.checking import checked
 from fusion.reconstruction import Reconstruction
 from sensors.arrays import Floats, Mask
 from sensors.measurements import Measurements
@@ -39,5 +40,8 @@ class Decoder(BaseModel):
     column_power: ClassVar[Literal["optimal", "minimax", "uniform"]] = "minimax"
     predicted: ClassVar[bool] = False  # whether state evolution describes it
 
+    def decode(self, received: Received) -> Reconstruction:
+        return checked(self._answer(received), received.data)
+
     @abstractmethod
-    def decode(self, received: Received) -> Reconstruction: ...
+    def _answer(self, received: Received) -> Reconstruction: ...

@@ -5,12 +5,11 @@ squared residual is linear in the squared penalty, so the secant method finds it
 noise the penalty falls until the residual is negligible.
 """
 
-import warnings
-
 import numpy as np
 
 from fusion.decoders.blocks import GAP, ROUGH, STRIDE, Blocks
 from fusion.decoders.columns import ColumnDecoder, Data
+from fusion.decoders.lasso_path import lasso_path
 from fusion.decoders.systems import Solution, System, separately
 from fusion.reconstruction import Reconstruction
 from sensors.arrays import Floats
@@ -44,19 +43,14 @@ def _solve(data: Data, system: System) -> Solution:
             return Solution(blocks.amplitudes[:, 0], True, blocks.sweeps)
         rise, run = left - before[1], share**2 - before[0] ** 2
         slope = rise / run if rise * run > 0 else left / share**2
-    return _homotopy(system.columns(np.arange(data.n)), system.y, allowed, largest)
+    return _homotopy(system.columns(np.arange(data.n)), system.y, allowed)
 
 
-def _homotopy(atoms: Floats, y: Floats, allowed: float, largest: float) -> Solution:
+def _homotopy(atoms: Floats, y: Floats, allowed: float) -> Solution:
     """Follow the LASSO's exact path, for supports so near the number of measurements that descent stalls."""
-    from sklearn.exceptions import ConvergenceWarning
-    from sklearn.linear_model import lars_path
-
-    unit = largest / len(y) / 100  # its tolerances are absolute; the path now starts at 100
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # the status says so
-        penalties, _, path = lars_path(atoms, y / unit, method="lasso", max_iter=10 * min(atoms.shape) + 100)
-    penalties, path = penalties[::-1], path[:, ::-1] * unit
+    penalties, path = lasso_path(atoms, y, 10 * min(atoms.shape) + 100)
+    penalties, path = penalties[::-1], path[:, ::-1]
     squares = np.square(y[:, None] - atoms @ path).sum(axis=0)
     penalty = np.sqrt(np.interp(allowed, squares, np.square(penalties)))
     amplitudes = np.array([np.interp(penalty, penalties, entry) for entry in path])
-    return Solution(amplitudes, bool(squares[0] <= allowed or penalties[0] <= 100 * LEAST), len(penalties))
+    return Solution(amplitudes, bool(squares[0] <= allowed or penalties[0] <= LEAST), len(penalties))

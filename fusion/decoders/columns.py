@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from typing import Annotated, Any
 
@@ -12,6 +13,8 @@ from fusion.decoders.message_passing import with_statistics
 from fusion.reconstruction import Reconstruction
 from sensors.arrays import Floats, shaped
 from sensors.priors.mixture import GaussianMixture
+
+CHOOSE_THE_RESIDUAL = "nonzeros", "penalty", "ridge", "sigma"  # options, where they are given
 
 Positive = Annotated[float, Field(gt=0)]
 NonNegative = Annotated[float, Field(ge=0)]
@@ -59,8 +62,11 @@ class Data:
 class ColumnDecoder(Decoder):
     """Needs the matrices' entries."""
 
-    def decode(self, received: Received) -> Reconstruction:
-        return self.solve(Data(received))
+    def _answer(self, received: Received) -> Reconstruction:
+        found = self.solve(data := Data(received))
+        if any(getattr(self, name, None) for name in CHOOSE_THE_RESIDUAL):
+            return found
+        return replace(found, noise_variance=data.noise_variance)
 
     @abstractmethod
     def solve(self, data: Data) -> Reconstruction: ...

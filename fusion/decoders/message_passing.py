@@ -11,6 +11,7 @@ import numpy as np
 from fusion.beliefs import Combiner, Pooling, Shrinkage
 from fusion.centre import Rounds
 from fusion.decoders.base import Decoder, Received
+from fusion.decoders.fallback import second_opinion
 from fusion.reconstruction import Reconstruction
 from fusion.schedules import SCHEDULES, LeadFirst, Schedule
 from sensors.arrays import Floats, Ints
@@ -21,7 +22,7 @@ from sensors.denoisers.own import OwnDenoiser
 from sensors.denoisers.thresholds import GroupThreshold, SoftThreshold
 from sensors.group import SensorGroup
 from sensors.links.perfect import PerfectLink
-from sensors.measurements import Measurements
+from sensors.measurements import Measurements, UsersMeasurements
 from sensors.messages import Belief, Evidence
 from sensors.method import Method
 from sensors.operators.ensemble import Ensemble
@@ -51,15 +52,17 @@ class MessagePassing(Decoder):
     max_rounds: int | None = None
 
     def decode(self, received: Received) -> Reconstruction:
-        if not (received.known or self._learns(received.known)):
-            received = with_statistics(received)
+        received = self._informed(received)
+        data, prior, own = received.data, received.prior, isinstance(received.data, UsersMeasurements)
+        step = self._step(prior, data.likelihood.counts, data.ensemble, own)
         with serial_blas():
-            result, ensemble = self._iterate(received), received.data.ensemble
-            # A sample of rows can miss what makes a matrix unfit for AMP.
-            chosen = not self.step and self._step(received.prior, received.data.likelihood.counts, ensemble)
-            if result.status == "diverged" and chosen == "amp" and not ensemble.lazy_rounds:
-                return self.model_copy(update={"step": "vamp"})._iterate(received)
-        return result
+            found = Decoder.decode(self.model_copy(update={"step": step}), received)
+            # A sample of rows can miss what makes a user's matrix unfit for AMP.
+            unsettled = found.status == "diverged" or (own and self._circles(found))
+            if unsettled and step == "amp" and not self.step and not data.ensemble.lazy_rounds:
+                other = Decoder.decode(self.model_copy(update={"step": "vamp"}), received)
+                return other if found.status == "diverged" or other.status == "converged" else found
+        return found
 
     def rounds(
         self,
@@ -90,14 +93,25 @@ class MessagePassing(Decoder):
         )
         return Rounds(method, combiner, schedule, self.max_rounds or round_limit(prior.n))
 
-    def _step(self, prior: GaussianMixture, counts: Ints, ensemble: Ensemble) -> str:
-        """AMP needs independent entries, and many columns to share the energy: a real window has too few."""
+    def _step(self, prior: GaussianMixture, counts: Ints, ensemble: Ensemble, own: bool = False) -> str:
+        """AMP needs independent entries, and many columns to share the energy: a real window has too few.
+
+        A user's `own` matrices come with no basis, so there a prior with bands is the sign of one.
+        """
         m = int(counts.max())
         short = solved_directly(m, prior.n) and (len(ensemble.shape) == 1 or m <= SMALL_PICTURE)
-        real = ensemble.basis is not None or not prior.sparse
+        real = ensemble.basis is not None or not prior.sparse or (own and len(prior.weights) > 1)
         return self.step or ("amp" if ensemble.independent and not (real and short) else "vamp")
 
-    def _iterate(self, received: Received) -> Reconstruction:
+    def _informed(self, received: Received) -> Received:
+        """Rounds that judged the noise for themselves would take whatever they leave for noise."""
+        return with_statistics(received)
+
+    def _circles(self, found: Reconstruction) -> bool:
+        """To stop at the user's own limit is no failure."""
+        return found.status == "max-rounds" and not self.max_rounds
+
+    def _answer(self, received: Received) -> Reconstruction:
         data, prior, counts = received.data, received.prior, received.data.likelihood.counts
         rounds = self.rounds(
             prior, received.known, counts, data.ensemble, received.target, None, received.log_odds
@@ -111,7 +125,7 @@ class MessagePassing(Decoder):
                 received.watch(group.state.posterior.mean)
             return [evidence]
 
-        return Reconstruction.of(group, rounds.fuse(exchange, data.groups))
+        return replace(Reconstruction.of(group, rounds.fuse(exchange, data.groups)), method=self.step)
 
     def _learns(self, known: bool) -> bool:
         return False
@@ -144,6 +158,18 @@ class Joint(Sequential):
 
     schedule: Literal["type1", "type2"] = "type1"
     learn: bool | None = None
+
+    def decode(self, received: Received) -> Reconstruction:
+        found = super().decode(received)
+        # Matrices that we draw suit the rounds, so what those cannot recover is out of reach.
+        free = isinstance(received.data, UsersMeasurements) and not self.step
+        if free and (found.status != "max-rounds" or self._circles(found)):
+            with serial_blas():
+                return second_opinion(received, found)
+        return found
+
+    def _informed(self, received: Received) -> Received:
+        return received if received.known or self._learns(False) else with_statistics(received)
 
     def _learns(self, known: bool) -> bool:
         return not known if self.learn is None else self.learn
@@ -182,6 +208,7 @@ class Denoising(MessagePassing):
 
     def decode(self, received: Received) -> Reconstruction:
         data, n = received.data, received.prior.n
+        data = with_statistics(received).data if data.likelihood.noise is None else data
         power = data.power @ data.groups.sizes / n
         # Columns of unequal power give pseudo-data of one variance only after an exact linear step.
         ensemble = replace(data.ensemble, kind=None) if np.ptp(data.power, axis=1).any() else data.ensemble
@@ -199,10 +226,13 @@ def with_statistics(received: Received) -> Received:
     if received.known and received.data.likelihood.noise is not None:
         return received
     found = Joint().decode(replace(received, watch=None))
-    assert found.prior and found.noise_variance is not None
-    return replace(
-        received, data=received.data.with_noise(found.noise_variance), prior=found.prior, known=True
-    )
+    data, prior, noise = received.data, found.prior, found.noise_variance
+    if found.failed:  # what it learned is void: start afresh, with no noise
+        scale = data.likelihood.mean_square / np.maximum(data.expected_square(received.prior), 1e-300)
+        prior = received.prior if received.known else received.prior.scaled(scale)
+        noise = np.zeros(len(scale)) if data.likelihood.noise is None else data.likelihood.noise
+    assert prior and noise is not None
+    return replace(received, data=data.with_noise(noise), prior=prior, known=True)
 
 
 def _thresholds(prior: GaussianMixture, counts: Ints, together: int) -> Floats:

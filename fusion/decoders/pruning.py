@@ -55,7 +55,9 @@ def _prune(decoder: SubspacePursuit, data: Data, system: System) -> Solution:
         if left < least:
             best, least = (support, gram), left
     (support, gram), amplitudes = best, np.zeros(n)
-    amplitudes[support] = _fit(gram, pulls[support])
+    # Columns that are much alike would otherwise fit what is left with huge amplitudes that cancel.
+    ridge = least / max(m - count, 1) / (system.energy / max(count, 1))
+    amplitudes[support] = _fit(gram + ridge * np.eye(len(gram)), pulls[support])
     return Solution(amplitudes, rounds < ROUNDS, rounds)
 
 

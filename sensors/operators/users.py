@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from scipy.sparse.linalg import aslinearoperator
+from scipy.sparse.linalg import LinearOperator, aslinearoperator
 
-from sensors.arrays import Floats, Ints, edges_of
+from sensors.arrays import Floats, Ints, edges_of, finite_array, real_array
 from sensors.compiled import in_threads, kernel
 from sensors.errors import InputError
 from sensors.operators.base import Operator
@@ -15,8 +15,60 @@ from sensors.operators.stack import Stack
 from sensors.operators.stored import Stored
 
 SAMPLED_ROWS = 32
+PROBES = 64  # random products, from which an operator's column norms are estimated
 LARGE = 4_000_000  # entries, from which a round waits for memory rather than for the cache
 LARGEST_CODE = 2**15 - 1
+
+
+def usable(matrix: Any, name: str, dense: bool) -> Any:
+    """An array, or unless `dense`, a sparse matrix or an operator whose adjoint has passed a dot test."""
+    if not (hasattr(matrix, "matvec") or hasattr(matrix, "tocsr")):
+        return real_array(matrix, name, 2)
+    if np.dtype(getattr(matrix, "dtype", float)).kind == "c":
+        raise InputError(f"{name}: complex values are not supported")
+    if hasattr(matrix, "tocsr"):
+        return matrix.toarray() if dense else matrix.tocsr().astype(float)
+    # SciPy would hand columns to a function that may take only vectors.
+    operator = LinearOperator(
+        matrix.shape, lambda x: matrix.matvec(x.ravel()), lambda r: matrix.rmatvec(r.ravel()), dtype=float
+    )
+    _dot_test(operator, name)
+    m = matrix.shape[0]
+    return np.array([operator.rmatvec(np.eye(1, m, row)[0]) for row in range(m)]) if dense else operator
+
+
+def _dot_test(operator: Any, name: str) -> None:
+    (m, n), random = operator.shape, np.random.default_rng(0)
+    x, r = random.standard_normal(n), random.standard_normal(m)
+    try:
+        forward, adjoint = operator.matvec(x), operator.rmatvec(r)
+    except (NotImplementedError, AttributeError, TypeError, ValueError) as error:
+        raise InputError(
+            f"{name}: needs a matvec from {n} values to {m}, and its adjoint rmatvec ({error})"
+        ) from None
+    forward, adjoint = finite_array(forward, name), finite_array(adjoint, name)
+    if abs(r @ forward - x @ adjoint) > 1e-4 * np.linalg.norm(forward):  # each side is about that norm
+        raise InputError(
+            f"{name}: rmatvec is not the adjoint of matvec: for random x and r, "
+            f"r'(A x) = {r @ forward:.4g} but x'(A' r) = {x @ adjoint:.4g}"
+        )
+
+
+def without_copies(matrices: Sequence[Any]) -> list[Any]:
+    """Equal matrices as one object, which is how a shared one is known."""
+    distinct: dict[bytes, list[Any]] = {}
+
+    def first(matrix: Any) -> Any:
+        dense = isinstance(matrix, np.ndarray)
+        mark = matrix[0] if dense else matrix @ np.random.default_rng(0).standard_normal(matrix.shape[1])
+        alike = distinct.setdefault(mark.astype(float).tobytes(), [])
+        for other in alike:
+            if other is matrix or not dense or np.array_equal(other, matrix):
+                return other
+        alike.append(matrix)
+        return matrix
+
+    return [first(matrix) for matrix in matrices]
 
 
 def taken_in(matrices: Sequence[Any], exact: bool = True) -> tuple[Operator, Floats, bool]:
@@ -26,10 +78,9 @@ def taken_in(matrices: Sequence[Any], exact: bool = True) -> tuple[Operator, Flo
     Unless `exact` recovery is expected, large arrays start out in 16 bits.
     """
     if not all(isinstance(matrix, np.ndarray) for matrix in matrices):
-        operators = [aslinearoperator(matrix) for matrix in matrices]
-        power: Floats = np.outer([mean_column_power(a) for a in operators], np.ones(operators[0].shape[1]))
+        power: Floats = np.array([_column_power(matrix) for matrix in matrices])
         _refuse_unusable(power)
-        return Stack(operators), power, False
+        return Stack([aslinearoperator(matrix) for matrix in matrices]), power, False
     counts, random = np.array([len(matrix) for matrix in matrices]), np.random.default_rng(0)
     samples = [
         a[random.choice(len(a), min(len(a), SAMPLED_ROWS), replace=False)].astype(float) for a in matrices
@@ -56,6 +107,21 @@ def mean_column_power(matrix: Any) -> float:
         return float(np.square(matrix, dtype=float).sum() / n)
     return float(
         np.square(matrix.rmatmat(np.random.default_rng(0).choice([-1.0, 1.0], (m, 16)))).sum() / 16 / n
+    )
+
+
+def _column_power(matrix: Any) -> Floats:
+    """For an operator, estimated; and as one number if the columns differ by no more than the estimates."""
+    if not hasattr(matrix, "matvec"):
+        return np.asarray((matrix.power(2) if hasattr(matrix, "tocsr") else matrix**2.0).sum(axis=0)).ravel()
+    m, random = matrix.shape[0], np.random.default_rng(0)
+    power = (
+        np.asarray(sum(matrix.rmatvec(random.choice([-1.0, 1.0], m)) ** 2 for _ in range(PROBES))) / PROBES
+    )
+    return (
+        np.full(len(power), power.mean())
+        if even(power[None], np.array([1 / (1 / PROBES + 1 / m)]))
+        else power
     )
 
 

@@ -1,0 +1,92 @@
+"""How well a set of columns accounts for one sensor's measurements.
+
+Amplitudes on the set are Gaussian, and `ridge` is the noise's variance over theirs. A cost is -2 log of the
+measurements' probability, with the amplitudes and the noise level integrated out, so it needs no threshold.
+"""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import lapack
+
+from sensors.arrays import Floats, Ints
+
+RIDGES = np.geomspace(1e-11, 100, 27)  # where the strongest column has unit norm; the first is no noise
+TRUST = 10  # measurements' worth of belief in a stated noise variance, so that the data can overrule it
+
+
+class Fit(NamedTuple):
+    signal: Floats  # (n,)
+    error: float  # its expected squared error
+    noise: float
+
+
+class Regression:
+    def __init__(self, matrix: Floats, y: Floats, noise: float | None) -> None:
+        """Neither the matrix nor `y` may be all zeros."""
+        gain, self.size = np.linalg.norm(matrix, axis=0).max(), float(np.linalg.norm(y))
+        self.atoms, self.y, self.unit = (matrix / gain).T.copy(), y / self.size, self.size / gain
+        self.pulls, self.powers = self.atoms @ self.y, np.square(self.atoms).sum(axis=1)
+        self.freedom = len(y) + (0 if noise is None else TRUST)
+        self.stated = TRUST * (noise or 0) / self.size**2
+
+    def prefixes(self, order: Ints) -> Floats:
+        """The costs (ridges, len(order) + 1) of the first 0, 1, 2, ... of these columns."""
+        gram = self.atoms[order] @ self.atoms[order].T
+        gains, volumes = np.zeros((2, len(RIDGES), len(order) + 1))
+        for place, ridge in enumerate(RIDGES if len(order) else []):
+            lower = _factor(gram, ridge)
+            gains[place, 1:] = _forward(lower, self.pulls[order]) ** 2
+            volumes[place, 1:] = np.log(lower.diagonal() ** 2 / ridge)
+        return self._cost(1 - gains.cumsum(axis=1), volumes.cumsum(axis=1))
+
+    def additions(self, support: Ints, ridge: float) -> Floats:
+        """What adding each column would change in the cost."""
+        rows = self.atoms[support] @ self.atoms.T
+        lower = _factor(rows[:, support], ridge)
+        along, seen = _forward(lower, rows), _forward(lower, self.pulls[support])
+        distances = np.maximum(self.powers - np.square(along).sum(axis=0), 0) + ridge
+        left, gains = 1 - seen @ seen, np.square(self.pulls - seen @ along) / distances
+        return self._cost(left - gains, np.log(distances / ridge)) - self._cost(left, 0.0)
+
+    def fit(self, support: Ints, ridge: float) -> Fit:
+        chosen, signal = self.atoms[support], np.zeros(len(self.atoms))
+        root = _forward(_factor(chosen @ chosen.T, ridge), np.eye(len(support)))
+        signal[support] = root.T @ (root @ self.pulls[support])
+        return self._fit(signal, ridge, np.square(root).sum())
+
+    @cached_property
+    def dense_costs(self) -> Floats:
+        """Of all columns together, for each ridge."""
+        _, powers, seen = self._spectrum
+        spread = 1 + powers / RIDGES[:, None]
+        return self._cost(
+            (seen**2 / spread).sum(axis=1) + max(1 - seen @ seen, 0), np.log(spread).sum(axis=1)
+        )
+
+    def dense_fit(self) -> Fit:
+        (directions, powers, seen), ridge = self._spectrum, RIDGES[self.dense_costs.argmin()]
+        signal = directions @ (seen * np.sqrt(powers) / (powers + ridge))
+        return self._fit(signal, ridge, (1 / (powers + ridge)).sum() + (len(signal) - len(powers)) / ridge)
+
+    @cached_property
+    def _spectrum(self) -> tuple[Floats, Floats, Floats]:
+        directions, values, others = np.linalg.svd(self.atoms, full_matrices=False)
+        return directions, values**2, others @ self.y
+
+    def _fit(self, signal: Floats, ridge: float, trace: float) -> Fit:
+        misfit = self.y - signal @ self.atoms
+        noise = (misfit @ misfit + ridge * signal @ signal) / len(self.y)
+        return Fit(signal * self.unit, noise * trace * self.unit**2, noise * self.size**2)
+
+    def _cost(self, left: Floats, volume: Floats | float) -> Floats:
+        return np.asarray(self.freedom * np.log(np.maximum(left, 1e-14) + self.stated) + volume)
+
+
+def _factor(gram: Floats, ridge: float) -> Floats:
+    return np.linalg.cholesky(gram + ridge * np.eye(len(gram)))
+
+
+def _forward(lower: Floats, sides: Floats) -> Floats:
+    return np.asarray(lapack.dtrtrs(lower, sides, lower=True)[0]) if len(lower) else sides

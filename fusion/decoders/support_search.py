@@ -1,0 +1,141 @@
+"""The posterior mean by a search among supports, for matrices on which message passing is not to be trusted.
+
+The rounds' belief, greedy steps and the LASSO's path each propose an order of the columns. From the likeliest
+beginning of each, a Gibbs sampler adds, drops and swaps columns. The answer is the mean over the supports
+that it visits from the best one. All sensors share the support.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import betaln, softmax
+
+from fusion.decoders.lasso_path import lasso_path
+from fusion.decoders.regression import RIDGES, Fit, Regression
+from sensors.arrays import Floats, Ints
+
+SWEEPS, AVERAGED = 4, 16  # over the support: from each start, and for the mean
+MOVES = 100  # in a sweep, at most
+LONGEST = 600  # columns in a support
+CLEAR = 6  # the difference of costs from which one account is clearly the better: odds of 20 to 1
+
+
+class Support(NamedTuple):
+    cost: float
+    columns: Ints
+    ridges: Floats  # (sensors,)
+
+    @property
+    def exact(self) -> bool:
+        return bool(len(self.columns) and (self.ridges <= RIDGES[2]).all())
+
+
+@dataclass(frozen=True, eq=False)
+class Finding:
+    signals: Floats  # (sensors, n)
+    errors: Floats  # (sensors,): the expected squared error
+    noise: Floats  # (sensors,)
+    probabilities: Floats  # (n,), of a non-zero
+    sparse: bool  # whether a few columns account for the measurements clearly better than all do
+    noisy: bool  # whether its account is clearly better than all columns with no noise
+
+
+class SupportSearch:
+    def __init__(self, sensors: Sequence[Regression]) -> None:
+        self.sensors, self.n = sensors, len(sensors[0].atoms)
+        self.lead = max(sensors, key=lambda own: len(own.y))
+        self.longest = min(len(self.lead.y), self.n, LONGEST)
+        sizes = np.arange(self.n + 1)
+        self.size_costs = -2 * betaln(sizes + 1, self.n - sizes + 1)  # every size is as likely as any other
+        self.random = np.random.default_rng(0)
+
+    def run(self, belief: Floats) -> Finding:
+        """`belief` (n,) ranks the positions as the rounds did."""
+        best = self._beginning(np.arange(0))
+        for start in self._starts(belief):
+            best = min(best, start, *self._chain(start, SWEEPS), key=_cost)
+            if best.exact and 2 * len(best.columns) <= self.longest:  # no sparser one can fit as well
+                break
+        dense = np.array([own.dense_costs for own in self.sensors]) + self.size_costs[-1] / len(self.sensors)
+        visited = list(self._chain(best, AVERAGED)) or [best]
+        least = min(best, *visited, key=_cost).cost
+        sparse = least < dense.min(axis=1).sum() - CLEAR
+        noisy = min(least, dense.min(axis=1).sum()) < dense[:, 0].sum() - CLEAR
+        if least > dense.min(axis=1).sum():
+            return _mean([[own.dense_fit() for own in self.sensors]], False, noisy)
+        fits = [
+            [own.fit(each.columns, ridge) for own, ridge in zip(self.sensors, each.ridges, strict=True)]
+            for each in visited
+        ]
+        return _mean(fits, sparse, noisy)
+
+    def _starts(self, belief: Floats) -> Iterator[Support]:
+        yield self._beginning(np.argsort(-belief)[: self.longest])
+        yield self._beginning(self._greedy())
+        norms = np.sqrt(np.where(self.lead.powers > 0, self.lead.powers, 1))
+        penalties, path = lasso_path(self.lead.atoms.T / norms, self.lead.y, 5 * self.longest + 50)
+        points = np.unique(np.searchsorted(-penalties[:-1], [-0.1, -0.03, -0.01, -1e-3, -1e-4, 0]))
+        orders = (np.argsort(-abs(z))[: min(np.count_nonzero(z), self.longest)] for z in path.T[points])
+        yield from sorted(map(self._beginning, orders), key=_cost)[:2]
+
+    def _greedy(self) -> Ints:
+        """Orthogonal least squares: each column is the one that lowers the residuals most."""
+        atoms, residuals = [own.atoms.copy() for own in self.sensors], [own.y.copy() for own in self.sensors]
+        order: list[int] = []
+        for _ in range(min(2 * self.longest // 3 + 1, self.longest)):
+            gains = sum(
+                len(r) * np.square(a @ r) / (np.einsum("ij,ij->i", a, a) + 1e-14) / (r @ r + 1e-14)
+                for a, r in zip(atoms, residuals, strict=True)
+            )
+            gains[order] = -1
+            order.append(int(gains.argmax()))
+            for a, r in zip(atoms, residuals, strict=True):
+                direction = a[order[-1]] / (np.linalg.norm(a[order[-1]]) + 1e-14)
+                a -= np.outer(a @ direction, direction)
+                r -= (r @ direction) * direction
+            if max(r @ r for r in residuals) < 1e-13:
+                break
+        return np.array(order)
+
+    def _beginning(self, order: Ints, least: int = 0) -> Support:
+        """The likeliest support that the order begins with, of at least this size."""
+        costs = np.array([own.prefixes(order) for own in self.sensors])
+        totals = costs.min(axis=1).sum(axis=0) + self.size_costs[: len(order) + 1]
+        size = least + int(totals[least:].argmin())
+        return Support(totals[size], order[:size], RIDGES[costs[:, :, size].argmin(axis=1)])
+
+    def _chain(self, state: Support, sweeps: int) -> Iterator[Support]:
+        """The support after each sweep. A move empties one of a row of slots, and draws what fills it."""
+
+        @cache
+        def changes(others: tuple[int, ...], ridges: tuple[float, ...]) -> Floats:
+            support, size = np.array(others, dtype=int), len(others)
+            costs = sum(
+                own.additions(support, ridge) for own, ridge in zip(self.sensors, ridges, strict=True)
+            )
+            costs[support] = np.inf
+            return np.asarray(costs + self.size_costs[size + 1] - self.size_costs[size])
+
+        for _ in range(sweeps if len(state.columns) else 0):
+            size = len(state.columns)
+            slots = np.append(state.columns, np.full(min(size // 2 + 3, self.longest - size), -1))
+            for slot in self.random.permutation(len(slots))[:MOVES]:
+                slots[slot] = -1
+                others = np.sort(slots[slots >= 0])
+                odds = -changes(tuple(others), tuple(state.ridges)) / 2 - np.log(len(slots) - len(others))
+                chances = softmax(np.append(0, odds)).cumsum()
+                slots[slot] = np.searchsorted(chances[:-1], self.random.random(), side="right") - 1
+            yield (state := self._beginning(slots[slots >= 0], np.count_nonzero(slots >= 0)))
+
+
+def _cost(support: Support) -> float:
+    return support.cost
+
+
+def _mean(fits: Sequence[Sequence[Fit]], sparse: bool, noisy: bool) -> Finding:
+    signals, errors, noise = (np.array([[own[part] for own in each] for each in fits]) for part in range(3))
+    errors, used = errors.mean(axis=0) + signals.var(axis=0).sum(axis=1), signals.any(axis=1).mean(axis=0)
+    return Finding(signals.mean(axis=0), errors, noise.mean(axis=0), used, sparse, noisy)
