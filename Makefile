@@ -15,7 +15,7 @@ test-least:
 	$(PYTHON) -m venv --clear $(LEAST)
 	$(LEAST)/bin/pip install -q uv
 	$(LEAST)/bin/uv pip install -q --python $(LEAST) --resolution lowest-direct -e '.[dev]'
-	$(LEAST)/bin/pytest -q $(TESTS)
+	NUMBA_CACHE_DIR=$(abspath $(LEAST))/kernels $(LEAST)/bin/pytest -q $(TESTS)
 
 lint: .venv/ready
 	$(BIN)/ruff check .

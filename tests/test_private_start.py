@@ -98,7 +98,8 @@ def test_sigterm_is_a_quiet_exit(tmp_path):
     assert disturbed(tmp_path, lambda process, raylet: process.terminate()) == (-signal.SIGTERM, "")
 
 
-def test_the_death_of_the_raylet_ends_the_run(tmp_path):
+def test_the_death_of_the_raylet_ends_the_run(tmp_path, monkeypatch):
+    monkeypatch.setenv("RAY_health_check_period_ms", "500")  # Ray takes five of these to notice
     code, error = disturbed(tmp_path, lambda process, raylet: raylet.kill())
     assert "Traceback" not in error
     assert code == 0 or (code == 1 and error.splitlines()[-1].startswith("csnet: ")), (

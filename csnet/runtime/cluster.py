@@ -141,7 +141,7 @@ class RayBackend(Backend):
     def _get(self, references: list[Any]) -> list[Any]:
         while True:
             try:
-                return [shown(*reply) for reply in ray.get(references, timeout=PATIENCE_SECONDS)]
+                return [shown(*reply) for reply in _copied(ray.get(references, timeout=PATIENCE_SECONDS))]
             except GetTimeoutError:
                 self._patrol()
 
@@ -176,6 +176,12 @@ class RayBackend(Backend):
         except KeyboardInterrupt:
             self.close()
             raise
+
+
+def _copied(replies: list[Any]) -> Any:
+    """Large arrays are views of the object store, and Ray ends whoever frees one after the store's death."""
+    pickler: Any = ray.cloudpickle
+    return pickler.loads(pickler.dumps(replies))
 
 
 def _silent(actors: Sequence[Any]) -> tuple[int, ...]:
