@@ -16,4 +16,4 @@ def own_prior(value: Any, key: str, sensors: int, n: int) -> GaussianMixture:
         prior = GaussianMixture.load(value) if is_file else resolve(value, key)
         if not isinstance(prior, Prior):
             raise InputError("should have a method mixture(sensors, n), as csnet.BernoulliGaussian(0.1) has")
-        return prior.mixture(sensors, n).mixture(sensors, n)
+        return prior.mixture(sensors, n).mixture(sensors, n).simplest()

@@ -1,31 +1,92 @@
-"""How often the planner's noiseless plans for 95% reliability really recover every sensor."""
+"""A seeded search over valid scenarios, which holds each plan's promise against its trials."""
 
-from itertools import product
+from typing import Any
 
+import numpy as np
 import pandas as pd
+from scipy.stats import binom
 
 import csnet
 from scenarios.script import Script, launch
 
+FIRST_SEED = 100_000  # the planner's constants were chosen on seeds below this
+TRIALS = 50
+SIGNIFICANT = 0.002  # the chance of so few successes, below which a promise counts as broken
+EXACT_DB = -60.0  # errors below this are not compared
+
+
+def drawn(seed: int) -> dict[str, Any]:
+    """A scenario that predictions claim to cover. `stretch` is its budget over the least, if it has one."""
+    random = np.random.default_rng(seed)
+
+    def between(low: float, high: float) -> float:
+        return float(f"{np.exp(random.uniform(np.log(low), np.log(high))):.3g}")
+
+    def sometimes(chance: float) -> bool:
+        return bool(random.random() < chance)
+
+    count = int(random.choice([1, 2, 2, 3, 4, 8]))
+    signal: dict[str, Any] = {"n": int(between(40, 2000))}
+    if sometimes(0.3):
+        shares = random.permutation([[0.5, 0.5], [0.25, 0.75], [0.2, 0.3, 0.5]][random.integers(3)])
+        signal["blocks"] = [{"share": float(share), "sparsity": between(0.003, 0.5)} for share in shares]
+    else:
+        signal["sparsity"] = between(0.003, 0.4)
+    if count > 1 and sometimes(0.3):
+        signal["correlation"] = float(random.choice([0.3, 0.6, 0.9, 0.99]))
+    sensors: dict[str, Any] = {"count": count}
+    if sometimes(0.65):
+        noises = [between(1e-6, 3e-2) for _ in range(count)]
+        sensors["noise_variance"] = noises if sometimes(0.5) else noises[0]
+    if sometimes(0.2):
+        sensors["cost"] = [between(1, 4) for _ in range(count)]
+    allocation = {
+        "rates": str(random.choice(["optimal", "optimal", "equal", "corner", "adaptive"])),
+        "reliability": float(random.choice([0.9, 0.95, 0.95, 0.95, 0.99])),
+    }
+    stretch = between(0.7, 1.5) if sometimes(0.3) else None
+    scenario = {"seed": seed, "signal": signal, "sensors": sensors, "allocation": allocation}
+    return scenario | {"trials": TRIALS, "stretch": stretch}
+
+
+def held(seed: int, backend: str) -> dict[str, Any]:
+    """What the plan of one scenario says, beside what its trials do."""
+    scenario = drawn(seed)
+    row = {"seed": seed, "reliability": scenario["allocation"]["reliability"], "refused": False}
+    try:
+        if stretch := scenario.pop("stretch"):
+            scenario["allocation"]["budget"] = stretch * csnet.plan(scenario).budget
+        result = csnet.run(scenario, backend=backend)
+    except csnet.InputError:
+        return row | {"refused": True}
+    plan, success = result.plan, result.success_rate or 0.0
+    promised = not any("short" in note for note in plan.notes)
+    chance = binom.cdf(round(success * TRIALS), TRIALS, row["reliability"])
+    errors = result.totals.error.sum(axis=-1)
+    median = 10 * np.log10(max(np.median(errors) / (plan.n * plan.energy.sum()), 1e-30))
+    return row | {
+        "promised": promised,
+        "success_rate": success,
+        "broken": promised and chance < SIGNIFICANT,
+        "worse_db": max(median, EXACT_DB) - max(plan.predicted_nmse_db, EXACT_DB),
+    }
+
 
 def main(script: Script) -> None:
-    """400 trials of each of 18 small networks, and 100 of one with long signals."""
-    cases = [(*case, 400) for case in product([500, 1000], [2, 4, 16], [0.05, 0.1, 0.3])] + [
-        (10_000, 2, 0.1, 100)
-    ]
-    rows = []
-    for n, count, sparsity, trials in script.pick(cases, [(500, 2, 0.1, 40)]):
-        scenario = {"trials": trials, "signal": {"n": n, "sparsity": sparsity}, "sensors": {"count": count}}
-        table = csnet.compare(scenario, ["optimal"], backend=script.backend).table
-        rows.append(
-            {
-                "n": n,
-                "sensors": count,
-                "sparsity": sparsity,
-                **table[["measurements", "success_rate"]].iloc[0],
-            }
-        )
-    script.table("reliability", pd.DataFrame(rows))
+    """50 trials of each of 2,000 scenarios."""
+    seeds = range(FIRST_SEED, FIRST_SEED + script.pick(2000, 12))
+    table = pd.DataFrame([held(seed, script.backend) for seed in seeds])
+    table.to_csv(script.out / "reliability-cases.csv", index=False)
+    counts = {
+        "scenarios": len(table),
+        "refused": table["refused"].sum(),
+        "promised": table["promised"].sum(),
+        "broken": table["broken"].sum(),
+        "over_2_db_worse": (table["worse_db"] > 2).sum(),
+    }
+    script.table("reliability", pd.DataFrame([counts]))
+    kept = table[table["promised"].eq(True)].groupby("reliability")["success_rate"]
+    script.table("reliability-asked", kept.agg(["count", "mean", "min"]).reset_index())
 
 
 if __name__ == "__main__":

@@ -130,6 +130,8 @@ def test_a_target_in_the_files_units_is_checked_and_met():
     result = run(recording(waves(length=4096), allocation__mean_rate=None, target_rmse=0.08))
     assert any("held-out" in note for note in result.plan.notes)
     assert 0.05 < result.rmse.max() < 0.085
+    assert result.nmse_db < -15  # the windows' means alone give 0 dB
+    assert result.plan.rates.max() < 0.5
 
 
 @pytest.mark.parametrize("matrix", ["rademacher", "sparse-binary", "dct", "subsample", "staggered"])
@@ -171,7 +173,7 @@ def test_a_learned_basis_and_a_saved_one(atoms, tmp_path):
     assert learned.nmse_db < -7
     others = waves(300, 64, seed=1)
     csnet.learn_dictionary(others - others.mean(axis=1, keepdims=True), atoms, 4).save(tmp_path / "d.npz")
-    assert run(base, signal__basis=tmp_path / "d.npz").nmse_db < -3
+    assert run(base, signal__basis=tmp_path / "d.npz").nmse_db < -8
 
 
 def test_mixtures_are_separated_after_reconstruction(tmp_path):
@@ -224,9 +226,12 @@ def test_mistakes_are_named(changes, cause):
         run(recording(**changes))
 
 
-@pytest.mark.parametrize("decoder", ["lasso", "cosamp", "adaptive-pursuit", "soft-threshold", "individual"])
-def test_other_decoders_cope_with_the_default_column_power(decoder):
-    assert run(recording(fusion__decoder=decoder)).nmse_db < -3
+@pytest.mark.parametrize(
+    ("decoder", "most_db"),
+    [("lasso", -8), ("cosamp", -7), ("adaptive-pursuit", -12), ("soft-threshold", -9), ("individual", -16)],
+)
+def test_other_decoders_cope_with_the_default_column_power(decoder, most_db):
+    assert run(recording(fusion__decoder=decoder)).nmse_db < most_db
 
 
 def test_learning_survives_eight_bit_messages():

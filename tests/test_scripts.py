@@ -94,7 +94,11 @@ def test_joint_decoding_comes_close_to_the_oracle(quick):
 
 
 def test_reliability(quick):
-    assert quick("reliability")["reliability"]["success_rate"].min() >= 0.85
+    tables = quick("reliability")
+    found = tables["reliability"].iloc[0]
+    assert found["promised"] >= 8
+    assert found["broken"] == found["over_2_db_worse"] == 0
+    assert tables["reliability-asked"]["mean"].min() >= 0.9
 
 
 def test_recordings(tmp_path):

@@ -141,7 +141,9 @@ def test_the_finishing_solve_takes_no_solution_on_dependent_columns():
 
 
 def test_one_measurement_and_a_block_of_zero_power():
-    assert run(allocation__rates=[0.001, 0.001]).nmse_db < 0.5
+    single = run(trials=20, allocation__rates=[0.001, 0.001])
+    assert single.estimates.any(axis=1).all()
+    assert abs(single.nmse_db) < 0.05  # it explains a thousandth of the energy at best
     result = run(signal__blocks=BLOCKS[::-1], allocation__rates=[0.5, 0.5], allocation__column_power=[0, 1])
     assert not result.estimates[:, :500].any()
     assert result.mse == pytest.approx(np.square(result.signals[:, :500]).sum(axis=1) / 1000, rel=0.01)

@@ -91,7 +91,7 @@ def separate(
     noise: Annotated[
         float | None, typer.Option(help="Its deviation; 0: no denoising. Default: estimated.")
     ] = None,
-    method: Annotated[str, typer.Option(help="sparse, fastica or denoised-fastica.")] = "sparse",
+    method: Annotated[str, typer.Option(help="sparse, sparsebss, fastica or denoised-fastica.")] = "sparse",
     columns: Columns = None,
     seed: Seed = 0,
     out: Out = None,

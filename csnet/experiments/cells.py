@@ -80,7 +80,9 @@ def _trials(key: str, cell: Simulation, indices: Sequence[int]) -> tuple[str, li
             trial = run_trial(backend, cell, index)
         totals, success = (
             trial.totals,
-            trial.totals.on_target(cell.model.plan.target, cell.scenario.target_rmse),
+            trial.totals.on_target(
+                cell.model.plan.target, cell.scenario.target_rmse or cell.model.plan.target_rmse
+            ),
         )
         row = {
             "trial": index,

@@ -77,6 +77,9 @@ def planner_of(scenario: Scenario, signals: Signals, statistics: Statistics, ens
         predicted_history=unknown,
         target=problem.target,
         notes=statistics.notes + _assumptions(scenario, ensemble),
+        target_rmse=np.sqrt(problem.target * problem.prior.energy)
+        if problem.absolute and problem.target is not None
+        else None,
     )
     return Planner(
         problem,
@@ -103,7 +106,7 @@ def _policy(rates: Any, problem: Problem, known: bool) -> Any:
         raise InputError(
             "allocation.budget: real input needs a budget or a mean_rate, or a target_db or target_rmse"
         )
-    if problem.budget is None and not known:
+    if problem.budget is None and not (known or problem.sparse):
         raise InputError("allocation.budget: is needed where the prior is learned from the measurements")
     return policy
 
@@ -140,30 +143,38 @@ def _problem(scenario: Scenario, signals: Signals, statistics: Statistics, ensem
         else allocation.budget,
         power_budget=allocation.power_budget,
         target=None,
+        absolute=scenario.target_rmse is not None,
         reliability=allocation.reliability,
         windows=max(signals.windows, 1),
         objective=allocation.objective,
         finite_size=allocation.finite_size,
-        max_rounds=max(scenario.fusion.max_rounds or 0, round_limit(prior.n)),
+        max_rounds=scenario.fusion.max_rounds or round_limit(prior.n),
         reserved=means,
         copies=np.ones(count),
     )
-    return replace(problem, target=_target(scenario, problem))
+    return _with_target(scenario, problem)
 
 
-def _target(scenario: Scenario, problem: Problem) -> Floats | None:
+def _with_target(scenario: Scenario, problem: Problem) -> Problem:
     if scenario.target_db is not None:
-        return np.full(problem.count, 10 ** (scenario.target_db / 10))
+        return replace(problem, target=np.full(problem.count, 10 ** (scenario.target_db / 10)))
     if scenario.target_rmse is not None:
-        return scenario.target_rmse**2 / np.maximum(problem.prior.energy, 1e-100)
+        return replace(problem, target=scenario.target_rmse**2 / np.maximum(problem.prior.energy, 1e-100))
     if scenario.real:
-        return None
+        return problem
     floor = noise_floor(problem, rate=1.0)
     target = np.maximum(DEFAULT_TARGET, np.minimum(10 * floor, (1 + floor) / 2))
-    # The error of a few non-zeros scatters by more than 10 dB, and a default must be within reach.
-    classes, _, entry = problem.classes()
-    within_reach = classes.predictor.tail_nmse(np.full(classes.count, 1 + problem.sparsity))[entry]
-    return np.asarray(np.maximum(target, 1.001 * within_reach) if floor.any() else target)
+    if floor.any() and (_within_reach(problem) > target).any():
+        # A few non-zeros can all be small, and then no decoder is accurate beside their own energy.
+        problem = replace(problem, absolute=True)
+        target = np.maximum(target, _within_reach(problem))
+    return replace(problem, target=target)
+
+
+def _within_reach(problem: Problem) -> Floats:
+    """A target that a rate of about 1 meets reliably, however many rounds that takes."""
+    classes, _, entry = replace(problem, max_rounds=max(problem.max_rounds, round_limit(problem.n))).classes()
+    return 1.001 * classes.predictor.tail_nmse(np.full(classes.count, 1 + problem.sparsity))[entry]
 
 
 def _assumptions(scenario: Scenario, ensemble: Ensemble) -> list[str]:

@@ -89,7 +89,8 @@ def _stated(scenario: Scenario, count: int, subsampled: bool) -> Statistics:
             raise InputError(f"signal.{'blocks: ' if 'block' in str(error) else ''}{error}") from None
     # Samples of the non-zeros themselves would miss most of them, so these are taken to be frequencies.
     basis = Cosines((signal.n,)) if subsampled else None
-    return Statistics(basis, prior, prior, True, prior.energy, np.zeros((count, 0)), [])
+    known = signal.source is None or signal.prior is not None
+    return Statistics(basis, prior, prior, known, prior.energy, np.zeros((count, 0)), [])
 
 
 def _matrix(value: Any, samples: int) -> Any:

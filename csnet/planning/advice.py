@@ -1,5 +1,6 @@
 """Telling the user where a plan falls short, and what would do."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -11,6 +12,8 @@ from csnet.planning.policies import Unreachable, corner, equal, optimal
 from csnet.planning.problem import Prediction, Problem
 from csnet.results.plans import decibels
 from sensors.arrays import Floats
+
+Cost = Callable[[Any], float]  # from a policy to the least budget with which it reaches the target
 
 
 def noise_floor(problem: Problem, rate: float = 1e9) -> Floats:
@@ -30,13 +33,15 @@ def unreachable(problem: Problem) -> str:
     wanted = f"the target of {decibels(problem.target[k]):.1f} dB"
     if floor[k] >= problem.target[k]:
         return f"target_db: {wanted} is below sensor {k + 1}'s noise floor of {decibels(floor[k]):.1f} dB"
+    rounds = f" in {problem.max_rounds} rounds" if classes.predictor.limit == problem.max_rounds else ""
     return (
         f"target_db: {wanted} cannot be met: at its greatest rate of {problem.max_rate[k]:g}, sensor {k + 1} "
-        f"reliably reaches {decibels(best[k]):.1f} dB; raise the target or sensors.max_rate"
+        f"reliably reaches {decibels(best[k]):.1f} dB{rounds}; "
+        f"raise the target or {'fusion.max_rounds' if rounds else 'sensors.max_rate'}"
     )
 
 
-def notes(problem: Problem, rates: Floats, prediction: Prediction, policy: Any) -> list[str]:
+def notes(problem: Problem, rates: Floats, prediction: Prediction, policy: Any, cost: Cost) -> list[str]:
     found = []
     if prediction.risk:
         found.append(
@@ -46,26 +51,26 @@ def notes(problem: Problem, rates: Floats, prediction: Prediction, policy: Any) 
         )
     classes, first, _ = problem.classes(rates)
     if problem.target is not None and not classes.predictor.reaches_target(rates[first]):
-        found.append(_shortfall(problem, rates, policy))
+        found.append(_shortfall(problem, rates, policy, cost))
     return found
 
 
-def _shortfall(problem: Problem, rates: Floats, policy: Any) -> str:
-    unlimited, needed = replace(problem, budget=None), None
+def _shortfall(problem: Problem, rates: Floats, policy: Any, cost: Cost) -> str:
+    unlimited, enough = replace(problem, budget=None), None
     if policy in (optimal, equal, corner) or not problem.sparse:
         policy = policy if policy in (equal, corner) else optimal
         who = f"{policy.__name__} rates"
         with suppress(Unreachable):
-            needed = np.asarray(policy(unlimited).rates)
+            enough = cost(policy)
     else:
         classes, first, entry = unlimited.classes(rates)
         scaled = least(
             classes, lambda factor: factor * rates[first], 1.0, float((problem.max_rate / rates).max())
         )
-        who, needed = "these rates, scaled up,", None if scaled is None else scaled[entry]
-    if needed is None:
+        who, enough = "these rates, scaled up,", None if scaled is None else problem.spent(scaled[entry])
+    if enough is None:
         return f"The plan is short: {unreachable(problem).partition(': ')[2]}."
-    spent, enough = problem.spent(rates), problem.spent(needed)
+    spent = problem.spent(rates)
     how = f" in {problem.reliability:.0%} of trials" if problem.predictor.finite else ""
     remedy = f"{who} reach the target{how} with a least budget of {enough:.4g}"
     if enough <= spent:

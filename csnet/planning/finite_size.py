@@ -5,20 +5,28 @@ and its error strays from the mean. State evolution is run at a tail quantile, a
 """
 
 from dataclasses import replace
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.special import fdtri, ndtr, ndtri
+from scipy.special import chdtrc, chdtri, fdtrc, fdtri, ndtr, ndtri, pdtr
 
 from csnet.theory.evolution import EXACT, UNLIMITED, Doubt, Evolution, evolve
+from fusion.decoders.message_passing import round_limit
 from sensors.arrays import Floats
 
 if TYPE_CHECKING:
     from csnet.planning.problem import Problem
 
 HARDNESS = 0.8  # growth of the doubt for each deviation, times sqrt(positions in doubt); from simulations
+SHORT = 0.25  # exponent of its growth below MANY non-zeros: AMP is erratic on a few dozen measurements
 USABLE_ROUNDS = 0.7  # of the limit: damping and chance use up the rest
-FALLEN = 10.0  # a tail trial's error over a typical one's, beyond which it is past the phase transition
+FALLEN = 3.0  # a tail trial's error over a typical one's, beyond which it is past the phase transition
+LAG = 0.5  # deviations by which the median trial is behind state evolution, at the transition
+CROWDED = (
+    0.85  # spare measurements of a tail trial over a typical one's, below which its support alone decides
+)
+MANY = 30  # non-zeros, from which the scatter of their number adds little to that of their values
 
 
 class FiniteSize:
@@ -37,7 +45,10 @@ class FiniteSize:
         self.deviations = (
             float(ndtri((1 + problem.reliability ** (1 / problem.windows)) / 2)) if self.finite else 0.0
         )
-        self.rounds = int(USABLE_ROUNDS * problem.max_rounds) + 1 if self.finite else UNLIMITED
+        # The default limit is ample for a typical trial, whose slow last part the finishing solve cuts off.
+        self.limit = problem.max_rounds if problem.max_rounds < round_limit(problem.n) else UNLIMITED
+        self.rounds = int(USABLE_ROUNDS * problem.max_rounds) + 1 if self.finite else self.limit
+        self.hardness = HARDNESS * max((MANY / max(self.support, 1.0)) ** SHORT, 1.0)
         self.power = np.outer(problem.power, problem.column_power)
 
     def largest_support(self, deviations: float) -> float:
@@ -54,18 +65,18 @@ class FiniteSize:
     def evolve(
         self, rates: Floats, deviations: float = 0.0, *, support_known: bool = False, exact: bool = False
     ) -> Evolution:
-        """To the end if `exact`, else to the accuracy that a search needs and within the rounds allowed."""
+        """To the end if `exact`, else to the accuracy that a search needs and with rounds to spare."""
         problem, prior = self.problem, self.problem.prior
         if deviations:
             growth = self.largest_support(deviations) / problem.sparsity
             most = 1 / np.maximum(prior.sparsity, 1e-300)[:, None]
             prior = replace(prior, weights=prior.weights * np.minimum(growth, most))
         mmse = prior.mmse(problem.copies, support_known, rough=not exact)
-        doubt = Doubt(0.0) if support_known else Doubt(1.0, HARDNESS * deviations)
+        doubt = Doubt(0.0) if support_known else Doubt(1.0, self.hardness * deviations)
         projections = np.maximum(rates - problem.reserved / problem.n, 0.5 / problem.n)
         tolerance = (1e-8 if exact else 1e-5) if problem.sparse else 3e-3
         arguments = projections, self.power, problem.noise_at(projections), problem.copies
-        return evolve(mmse, prior, *arguments, UNLIMITED if exact else self.rounds, tolerance, doubt=doubt)
+        return evolve(mmse, prior, *arguments, self.limit if exact else self.rounds, tolerance, doubt=doubt)
 
     def tail_nmse(self, rates: Floats, support_known: bool = False) -> Floats:
         """The NMSE that every sensor stays below, with the reliability asked."""
@@ -78,12 +89,14 @@ class FiniteSize:
         largest = self.largest_support(self.deviations)
         spare = (rates - largest) * problem.n
         noisy = (problem.noise_at(rates) > 0) & (spare > 0)
-        size = max(self.support, 1.0)
-        freedom = 1 / (1 / size + np.where(noisy, 1 / np.maximum(spare, 1), 0.0))
-        distinct, which = np.unique(np.maximum(freedom, 1.0), return_inverse=True)
-        scatter = fdtri(size, distinct, 1 - (1 - problem.reliability) / problem.copies.sum())[which]
-        strayed: Floats = nmse * scatter * problem.sparsity / largest
-        return np.minimum(strayed, 1.0)
+        size, risk = max(self.support, 1.0), (1 - problem.reliability) / problem.copies.sum()
+        widths = np.where(noisy, 1 / np.maximum(spare, 1), 0.0) + (1e-9 if problem.absolute else 1 / size)
+        distinct, which = np.unique(np.maximum(1 / widths, 1.0), return_inverse=True)
+        scatter = fdtri(size, distinct, 1 - risk)[which] * _widening(self.support, risk, problem.absolute)
+        # A trial seldom has both a large support and an unlucky error, so half of the crowding is let off.
+        crowding = np.where(noisy, spare / np.maximum((rates - problem.sparsity) * problem.n, 1), 1.0)
+        strayed: Floats = nmse * scatter * np.sqrt(np.maximum(crowding, CROWDED)) * problem.sparsity / largest
+        return strayed
 
     def reaches_target(self, rates: Floats) -> bool:
         return bool((self.problem.excess(self.tail_nmse(rates)) <= 1).all())
@@ -96,16 +109,36 @@ class FiniteSize:
     def expected(self, rates: Floats) -> tuple[Floats, Floats, float]:
         """Each sensor's MSE, the typical trial's history, and the risk of failing if it is too high."""
         problem, typical = self.problem, self.evolve(rates, exact=True)
-        edge = FALLEN * problem.summed(typical.mse) + EXACT * problem.summed(problem.prior.energy)
+        harmless = EXACT if problem.target is None else problem.target
+        edge = np.maximum(FALLEN * typical.mse, harmless * problem.prior.energy)
+
+        def at(deviations: float) -> Floats:
+            """Without the error that a larger support brings with it even where it is found."""
+            growth = self.largest_support(deviations) / problem.sparsity
+            return self.evolve(rates, deviations, exact=True).mse / growth
+
         # Whole measurements and the search's tolerance blur the margin a little.
         passed, fallen = 0.0, 0.97 * self.deviations
-        if not self.finite or problem.summed(worst := self.evolve(rates, fallen, exact=True).mse) <= edge:
+        if not self.finite or ((worst := at(fallen)) <= edge).all():
             return typical.mse, typical.history, 0.0
         for _ in range(6):
             middle = (passed + fallen) / 2
-            if problem.summed(self.evolve(rates, middle, exact=True).mse) <= edge:
-                passed = middle
-            else:
-                fallen = middle
-        risk = float(ndtr(-passed))
+            passed, fallen = (middle, fallen) if (at(middle) <= edge).all() else (passed, middle)
+        risk = float(ndtr(LAG * (1 - passed / self.deviations) - passed))
         return typical.mse + risk * (worst - typical.mse), typical.history, risk
+
+
+@lru_cache
+def _widening(support: float, risk: float, absolute: bool) -> float:
+    """The error's quantile over supports of every size, against that at the mean size.
+
+    Among few non-zeros, the smallest supports set the relative error, and the largest the absolute one.
+    """
+    if support >= MANY:
+        return 1.0
+    sizes, size = np.arange(1, 4 * MANY), max(support, 1.0)
+    chances = np.diff(pdtr(np.arange(4 * MANY), support))
+    levels = np.geomspace(1e-2, 1e12, 1000)[:, None]
+    beyond = chdtrc(sizes, levels * support) if absolute else fdtrc(sizes, sizes, levels)
+    quantile = levels[np.minimum((beyond @ chances > risk).sum(), len(levels) - 1), 0]
+    return float(quantile / (chdtri(size, risk) / size if absolute else fdtri(size, size, 1 - risk)))

@@ -1,6 +1,7 @@
 """The planner: asks a policy, checks its answer, and says what to expect of it. It keeps no state."""
 
 import copy
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -39,14 +40,11 @@ class Planner:
         if problem.budget is not None:
             least = f"the sensors' least rates, or {1 + problem.reserved} of {problem.n} values each"
             check_affordable(problem, problem.budget, problem.min_rate, least)
-        answer = planner._ask(problem)
-        problem, rates = self._checked(problem, answer)
-        tuned = best_sensor_power(problem, rates) if answer.power is None else problem
-        if self.column_power == "optimal" and answer.column_power is None:
-            tuned = best_column_power(tuned, rates)
-        if tuned is not problem:  # the best rates move with the powers
-            tuned, rates = self._checked(tuned, planner._ask(tuned))
-        planner = replace(planner, problem=tuned)
+        try:
+            problem, rates = planner._allocated()
+        except Unreachable:
+            raise InputError(advice.unreachable(planner._starts()[-1])) from None
+        planner = replace(planner, problem=problem)
         return planner.describe(rates), planner
 
     def update(self, plan: Plan, observation: Observation) -> tuple[Plan, "Planner"]:
@@ -58,7 +56,9 @@ class Planner:
 
     def describe(self, rates: Floats) -> Plan:
         prediction = self.problem.predict(Allocation(rates))
-        notes = advice.notes(self.problem, rates, prediction, self.policy) if self.trusted else []
+        notes = (
+            advice.notes(self.problem, rates, prediction, self.policy, self._least) if self.trusted else []
+        )
         return replace(
             allotted(self.draft, self.problem, rates),
             predicted_mse=prediction.mse,
@@ -66,11 +66,38 @@ class Planner:
             notes=notes + self.draft.notes,
         )
 
-    def _ask(self, problem: Problem) -> Any:
-        try:
-            return self.policy(problem)
-        except Unreachable:
-            raise InputError(advice.unreachable(problem)) from None
+    def _starts(self) -> list[Problem]:
+        """Weak columns raise the noise floor, so a target may be within reach of uniform ones alone."""
+        problem, uniform = self.problem, np.ones(len(self.problem.column_power))
+        free = self.column_power == "optimal" and problem.sparse and problem.budget is None
+        return [problem, problem.with_powers(column_power=uniform)][: 1 + (free and len(uniform) > 1)]
+
+    def _allocated(self) -> tuple[Problem, Floats]:
+        """The policy's rates, under the powers that serve them best."""
+        found = []
+        for start in self._starts():
+            with suppress(Unreachable):
+                answer = self.policy(start)
+                found.append(self._checked(start, answer))
+        if not found:
+            raise Unreachable
+        problem, rates = min(found, key=_cost)
+        tuned = best_sensor_power(problem, rates) if answer.power is None else problem
+        if self.column_power == "optimal" and answer.column_power is None:
+            tuned = best_column_power(tuned, rates)
+        if tuned is not problem:  # the best rates move with the powers
+            with suppress(Unreachable):
+                again = self._checked(tuned, self.policy(tuned))
+                # Powers are tuned for the error, which need not make a target cheaper.
+                if problem.budget is not None or _cost(again) <= _cost((problem, rates)):
+                    return again
+            self.policy(problem)  # one that adapts goes on from its last answer
+        return problem, rates
+
+    def _least(self, policy: Any) -> float:
+        """What this policy spends on the target where no budget is set."""
+        problem = replace(self.problem, budget=None).with_powers(self.draft.power, self.draft.column_power)
+        return _cost(replace(self, problem=problem, policy=policy)._allocated())
 
     def _checked(self, problem: Problem, answer: Any) -> tuple[Problem, Floats]:
         """The problem under the answer's powers, and its rates in whole measurements."""
@@ -109,6 +136,10 @@ def allotted(plan: Plan, problem: Problem, rates: Floats) -> Plan:
         column_power=problem.column_power,
         noise_variance=problem.noise_at(rates - problem.reserved / problem.n),
     )
+
+
+def _cost(allocated: tuple[Problem, Floats]) -> float:
+    return allocated[0].spent(allocated[1])
 
 
 def _check_power(allowed: float, problem: Problem) -> None:

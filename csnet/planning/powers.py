@@ -67,17 +67,25 @@ def best_sensor_power(problem: Problem, rates: Floats) -> Problem:
         return problem
     classes, first, entry = problem.classes(rates)
     rates, deviations = rates[first], classes.predictor.deviations
-    best = classes.predictor.score(rates, deviations)
+    for_target = problem.budget is None and problem.target is not None
+
+    def score(problem: Problem) -> float:
+        if for_target:
+            return float(problem.excess(problem.predictor.tail_nmse(rates)).max())
+        return problem.predictor.score(rates, deviations)
+
+    best = score(classes)
     for _ in range(6):
         mse = classes.predictor.evolve(rates, deviations, support_known=True).mse
-        pull = mse * classes.power if classes.objective == "worst" else np.sqrt(mse * classes.power)
+        pull = (classes.excess(mse) if for_target else mse) * classes.power
+        pull = pull if for_target or classes.objective == "worst" else np.sqrt(pull)
         if not pull.any():
             break
         pull = np.maximum(pull, 1e-3 * pull.max())
         moved = classes.with_powers(power=pull * problem.power_budget / (pull @ classes.copies))
-        if (score := moved.predictor.score(rates, deviations)) >= best:
+        if (new := score(moved)) >= best:
             break
-        classes, best = moved, score
+        classes, best = moved, new
     return problem.with_powers(power=classes.power[entry])
 
 

@@ -67,6 +67,7 @@ class Problem:
         budget: the sum of cost x rate; None asks for the least that reaches the target.
         power_budget: the sum of the sensors' powers, where they may share it.
         target: the NMSE that each sensor must reach.
+        absolute: whether that is over the prior's energy. Otherwise it is over each trial's own.
         windows: in a trial, all of which must succeed.
     """
 
@@ -81,6 +82,7 @@ class Problem:
     budget: float | None
     power_budget: float | None
     target: Floats | None
+    absolute: bool
     reliability: float
     windows: int
     objective: str

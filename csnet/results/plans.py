@@ -28,6 +28,7 @@ class Plan:
         predicted_history: the mean MSE after each round.
         target: the NMSE to reach, if there is one.
         notes: where the plan is short, and what its prediction assumes.
+        target_rmse: the target as an error, where a trial's own energy scatters too much to be its measure.
     """
 
     policy: str
@@ -44,6 +45,7 @@ class Plan:
     predicted_history: Floats
     target: Floats | None
     notes: list[str]
+    target_rmse: Floats | None = None
 
     @property
     def rates(self) -> Floats:

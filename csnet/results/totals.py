@@ -83,13 +83,13 @@ class Totals(Mapping[str, Floats]):
     def joules(self) -> Floats:
         return self.sensing_joules + self.radio_joules
 
-    def excess(self, target: Floats | None, target_rmse: float | None) -> Floats | None:
+    def excess(self, target: Floats | None, target_rmse: Floats | float | None) -> Floats | None:
         """Each error over what its target allows."""
         if target_rmse is not None:
             return ratio(self.error, self.samples) / target_rmse**2
         return None if target is None else self.nmse / target
 
-    def on_target(self, target: Floats | None, target_rmse: float | None) -> Mask | None:
+    def on_target(self, target: Floats | None, target_rmse: Floats | float | None) -> Mask | None:
         return None if (excess := self.excess(target, target_rmse)) is None else excess <= 1
 
     def lifetime_days(self, batteries: Floats, seconds: float) -> float | None:

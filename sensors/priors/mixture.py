@@ -140,6 +140,17 @@ class GaussianMixture:
         parts = self.variances * gains, self.factors * roots[..., None], self.means * roots
         return GaussianMixture(self.edges, self.weights, *parts)
 
+    def simplest(self) -> "GaussianMixture":
+        """The same distribution, with equal components merged, and none that is unused or always zero."""
+        parts = [np.moveaxis(part, 2, 0) for part in (self.variances, self.factors, self.means)]
+        table = np.column_stack([part.reshape(len(part), part[0].size) for part in parts])
+        first = (table[:, None] == table).all(axis=2).argmax(axis=1)  # of the components that equal each
+        weights = self.weights @ (first[:, None] == np.arange(len(first)))
+        if not (kept := weights.any(axis=0) & table.any(axis=1)).any():
+            return self
+        arrays = (part.compress(kept, axis=2) for part in (self.variances, self.factors, self.means))
+        return GaussianMixture(self.edges, weights.compress(kept, axis=1), *arrays)
+
     def uncorrelated(self) -> "GaussianMixture":
         return replace(self, variances=self.total_variances, factors=self.factors[..., :0].copy())
 
