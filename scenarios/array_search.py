@@ -1,5 +1,7 @@
 """A seeded search for arrays on which the default decoder loses, or any decoder calls rubbish converged."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from numpy.random import Generator
@@ -10,9 +12,9 @@ from scipy.sparse.linalg import aslinearoperator
 import csnet
 from scenarios.script import Script, launch
 
-Array = NDArray[np.float64]
+Array = NDArray[np.floating[Any]]
 
-SEED = 1
+SEED = 2  # the decoder was developed on 1
 FLOOR_DB, BEHIND_DB = -40, 3
 RIVALS = ["basis-pursuit", "lasso", "omp"]
 OTHERS = ["individual", "sequential", "soft-threshold", "group-threshold", "somp", "subspace-pursuit"]
@@ -23,7 +25,7 @@ STORAGE = [np.asarray, sparse.csr_array, aslinearoperator]
 
 
 def matrix_of(family: str, m: int, n: int, random: Generator) -> Array:
-    plain = random.standard_normal((m, n))
+    plain: Array = random.standard_normal((m, n))
     lags = (np.linspace(0, n - 1, m)[:, None] - np.arange(n)) / (random.uniform(0.5, 1.5) * n / m)
     match family:
         case "offset":

@@ -33,7 +33,9 @@ def second_opinion(received: Received, found: Reconstruction) -> Reconstruction:
     if not len(heard):
         return found
     stated = [None] * len(data.power) if likelihood.noise is None else likelihood.noise.tolist()
-    search = SupportSearch([Regression(data.matrix(k), likelihood.vectors[k], stated[k]) for k in heard])
+    search = SupportSearch(
+        [Regression(data.matrix(k), likelihood.vectors[k], stated[k]) for k in heard.tolist()]
+    )
     finding = search.run(row_squares(found.signals.T))
     if not (settled and _stands(found, finding, heard)):
         found = _answer(received, finding, heard, found.rounds)

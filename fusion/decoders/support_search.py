@@ -15,7 +15,7 @@ from scipy.special import betaln, softmax
 
 from fusion.decoders.lasso_path import lasso_path
 from fusion.decoders.regression import RIDGES, Fit, Regression
-from sensors.arrays import Floats, Ints
+from sensors.arrays import Floats, Ints, row_squares
 
 SWEEPS, AVERAGED = 4, 16  # over the support: from each start, and for the mean
 MOVES = 100  # in a sweep, at most
@@ -86,10 +86,9 @@ class SupportSearch:
         atoms, residuals = [own.atoms.copy() for own in self.sensors], [own.y.copy() for own in self.sensors]
         order: list[int] = []
         for _ in range(min(2 * self.longest // 3 + 1, self.longest)):
-            gains = sum(
-                len(r) * np.square(a @ r) / (np.einsum("ij,ij->i", a, a) + 1e-14) / (r @ r + 1e-14)
-                for a, r in zip(atoms, residuals, strict=True)
-            )
+            gains = np.zeros(self.n)
+            for a, r in zip(atoms, residuals, strict=True):
+                gains += len(r) * np.square(a @ r) / (row_squares(a) + 1e-14) / (r @ r + 1e-14)
             gains[order] = -1
             order.append(int(gains.argmax()))
             for a, r in zip(atoms, residuals, strict=True):
@@ -113,11 +112,11 @@ class SupportSearch:
         @cache
         def changes(others: tuple[int, ...], ridges: tuple[float, ...]) -> Floats:
             support, size = np.array(others, dtype=int), len(others)
-            costs = sum(
-                own.additions(support, ridge) for own, ridge in zip(self.sensors, ridges, strict=True)
-            )
+            costs = np.full(self.n, self.size_costs[size + 1] - self.size_costs[size])
+            for own, ridge in zip(self.sensors, ridges, strict=True):
+                costs += own.additions(support, ridge)
             costs[support] = np.inf
-            return np.asarray(costs + self.size_costs[size + 1] - self.size_costs[size])
+            return costs
 
         for _ in range(sweeps if len(state.columns) else 0):
             size = len(state.columns)
@@ -128,7 +127,8 @@ class SupportSearch:
                 odds = -changes(tuple(others), tuple(state.ridges)) / 2 - np.log(len(slots) - len(others))
                 chances = softmax(np.append(0, odds)).cumsum()
                 slots[slot] = np.searchsorted(chances[:-1], self.random.random(), side="right") - 1
-            yield (state := self._beginning(slots[slots >= 0], np.count_nonzero(slots >= 0)))
+            columns = slots[slots >= 0]
+            yield (state := self._beginning(columns, len(columns)))
 
 
 def _cost(support: Support) -> float:
