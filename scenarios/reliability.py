@@ -40,6 +40,7 @@ def drawn(seed: int) -> dict[str, Any]:
         sensors["noise_variance"] = noises if sometimes(0.5) else noises[0]
     if sometimes(0.2):
         sensors["cost"] = [between(1, 4) for _ in range(count)]
+    sensors["shared_matrix"] = count > 1 and sometimes(0.1)
     allocation = {
         "rates": str(random.choice(["optimal", "optimal", "equal", "corner", "adaptive"])),
         "reliability": float(random.choice([0.9, 0.95, 0.95, 0.95, 0.99])),

@@ -73,6 +73,13 @@ def test_a_round_limit_is_planned_for_or_named():
         plan(fusion__max_rounds=3, sensors__max_rate=0.5)
 
 
+@pytest.mark.parametrize("rates", ["optimal", "equal"])
+@pytest.mark.parametrize(("count", "correlation"), [(8, 0.9), (3, 0.95), (16, 0.0)])
+def test_plans_for_a_shared_matrix_hold(count, correlation, rates):
+    network = {"sensors__count": count, "signal__correlation": correlation, "allocation__rates": rates}
+    assert holds(run(trials=60, signal__n=500, sensors__shared_matrix=True, **network))
+
+
 def test_few_noisy_non_zeros_get_a_default_target_that_is_useful_and_holds(tmp_path):
     result = run(trials=400, signal__n=200, signal__sparsity=0.02, sensors__noise_variance=0.05)
     assert holds(result)

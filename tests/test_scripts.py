@@ -86,6 +86,7 @@ def test_adaptive_pursuit_beats_the_elastic_net_in_the_posters_setting(quick):
 def test_sparse_separation_beats_fastica_on_pictures(quick):
     psnr = quick("separation")["table-3.2-pictures"].pivot(index="noise", columns="method", values="psnr")
     assert (psnr["SparseBSS"] > psnr["FastICA"]).all()
+    assert (psnr["Default"] > psnr["FastICA"]).all()
 
 
 def test_joint_decoding_comes_close_to_the_oracle(quick):

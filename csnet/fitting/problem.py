@@ -21,6 +21,7 @@ from csnet.scenario.sensors import class_names, for_each, sensor_values
 from csnet.simulation.simulation import Signals
 from fusion.decoders.base import DEFAULT_TARGET
 from fusion.decoders.message_passing import round_limit
+from fusion.repetition import novelty
 from sensors.arrays import Floats
 from sensors.bases import Basis
 from sensors.encoder import reserved
@@ -149,6 +150,7 @@ def _problem(scenario: Scenario, signals: Signals, statistics: Statistics, ensem
         objective=allocation.objective,
         finite_size=allocation.finite_size,
         max_rounds=scenario.fusion.max_rounds or round_limit(prior.n),
+        novelty=novelty(statistics.planning_prior, ensemble.shared),
         reserved=means,
         copies=np.ones(count),
     )
@@ -184,7 +186,7 @@ def _assumptions(scenario: Scenario, ensemble: Ensemble) -> list[str]:
         "the joint decoder": not scenario.fusion.kind.predicted,
         "a fully shared support": scenario.signal.private_sparsity,
         "signals that follow the prior": given(scenario, ["signal.amplitudes", "signal.source"]),
-        "independent Gaussian matrices": not ensemble.independent or ensemble.shared,
+        "independent Gaussian matrices": not ensemble.independent or (ensemble.shared and scenario.real),
         "the DCT as the basis": not ensemble.orthonormal,
     }
     assumed = [what for what, lacks in lacking.items() if lacks]

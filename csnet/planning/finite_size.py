@@ -71,7 +71,9 @@ class FiniteSize:
             growth = self.largest_support(deviations) / problem.sparsity
             most = 1 / np.maximum(prior.sparsity, 1e-300)[:, None]
             prior = replace(prior, weights=prior.weights * np.minimum(growth, most))
-        mmse = prior.mmse(problem.copies, support_known, rough=not exact)
+        witnesses = problem.novelty * problem.copies
+        witnesses[rates.argmax()] += 1 - problem.novelty
+        mmse = prior.mmse(witnesses, support_known, rough=not exact)
         doubt = Doubt(0.0) if support_known else Doubt(1.0, self.hardness * deviations)
         projections = np.maximum(rates - problem.reserved / problem.n, 0.5 / problem.n)
         tolerance = (1e-8 if exact else 1e-5) if problem.sparse else 3e-3

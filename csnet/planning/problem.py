@@ -88,6 +88,7 @@ class Problem:
     objective: str
     finite_size: bool
     max_rounds: int
+    novelty: float  # the share of a follower's evidence that counts: 1, unless the matrix is shared
     reserved: int  # measurements that each sensor spends on its mean
     copies: Floats  # how many equal sensors each entry stands for: 1, outside the planner's own search
 

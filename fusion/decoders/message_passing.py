@@ -13,6 +13,7 @@ from fusion.centre import Rounds
 from fusion.decoders.base import Decoder, Received
 from fusion.decoders.fallback import second_opinion
 from fusion.reconstruction import Reconstruction
+from fusion.repetition import novelty
 from fusion.schedules import SCHEDULES, LeadFirst, Schedule
 from sensors.arrays import Floats, Ints
 from sensors.compiled import serial_blas
@@ -76,6 +77,8 @@ class MessagePassing(Decoder):
     ) -> Rounds:
         """For a whole network, whose sensors have `counts` measurements and send values of `bits` bits."""
         step, learn, schedule = self._step(prior, counts, ensemble), self._learns(known), self._schedule()
+        if isinstance(self, Joint) and known and not novelty(prior, ensemble.shared):
+            schedule = LeadFirst
         steady = prior.sparse and counts.min() >= STEADY + prior.sparsity @ np.diff(prior.edges)
         damping = (0.8 if prior.sparse else 0.7) if step == "vamp" else 1.0 if steady else 0.85
         blur = min((EVIDENCE_RANGE / 2**bits) ** 2, 0.3) if bits and prior.rank else 0.0

@@ -23,7 +23,7 @@ class SampledMmse:
     """
 
     def __init__(self, prior: "GaussianMixture", copies: Floats, rough: bool = False) -> None:
-        repeats = copies.astype(np.int64)
+        repeats = np.maximum(np.rint(copies).astype(np.int64), 1)
         self.first, self.everyone = np.cumsum(repeats) - repeats, np.repeat(np.arange(len(repeats)), repeats)
         self.prior = prior = prior.of(self.everyone)
         sensors, bands, components = prior.variances.shape

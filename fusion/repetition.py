@@ -1,0 +1,20 @@
+"""Behind one matrix, errors are as correlated as the signals, so sensors repeat each other's evidence."""
+
+import numpy as np
+
+from sensors.priors.mixture import GaussianMixture
+
+CHANCE = 4.0  # over the support size: the squared correlation that finite signals act as if they had
+MISLEADING = 0.7  # (sensors - 1) x correlation^4, above which summed evidence makes the rounds fail
+
+
+def novelty(prior: GaussianMixture, shared_matrix: bool) -> float:
+    """The share of a follower's evidence of the support that counts. At 0, the lead must find it alone."""
+    if not (shared_matrix and prior.sparse):
+        return 1.0
+    own, total = ((part * prior.weights).sum() for part in (prior.variances, prior.total_variances))
+    others, support = len(prior.energy) - 1, prior.sparsity @ np.diff(prior.edges)
+    correlation = 1 - own / total if total else 0.0
+    if others * correlation**4 > MISLEADING:
+        return 0.0
+    return float(1 / (1 + others * (correlation**2 + CHANCE / max(support, 1))))
