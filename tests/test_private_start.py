@@ -73,8 +73,9 @@ def disturbed(tmp_path, disturb):
     process = psutil.Popen(
         command, cwd=tmp_path, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, start_new_session=True
     )
-    family, _, _ = watch(process, lambda commands: any("FusionActor.fuse" in command for command in commands))
+    family = {process}
     try:
+        family |= watch(process, lambda commands: any("FusionActor.fuse" in line for line in commands))[0]
         (raylet,) = (child for child in process.children() if child.name() == "raylet")
         folder = Path(re.search(r"--temp_dir=(\S+)", " ".join(raylet.cmdline()))[1])
         disturb(process, raylet)

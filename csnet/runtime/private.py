@@ -30,6 +30,7 @@ LONGEST_FOLDER = 22  # bytes: Ray's sockets go far below it, and a socket's path
 def _quiet(loopback: bool) -> Iterator[None]:
     """No usage reports and no `uv run` hook, which would copy the working directory and may hang."""
     environment = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0"}
+    environment["RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO"] = "0"  # or older versions print a tip about GPUs
     constants = {"RAY_ENABLE_UV_RUN_RUNTIME_ENV": False}  # read at import, which may have happened already
     if loopback:
         environment["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # keeps Ray to loopback, on Linux too
