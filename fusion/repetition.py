@@ -13,7 +13,7 @@ def novelty(prior: GaussianMixture, shared_matrix: bool) -> float:
     if not (shared_matrix and prior.sparse):
         return 1.0
     own, total = ((part * prior.weights).sum() for part in (prior.variances, prior.total_variances))
-    others, support = len(prior.energy) - 1, prior.sparsity @ np.diff(prior.edges)
+    others, support = len(prior.energy) - 1, float(prior.sparsity @ np.diff(prior.edges))
     correlation = 1 - own / total if total else 0.0
     if others * correlation**4 > MISLEADING:
         return 0.0

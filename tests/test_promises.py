@@ -54,7 +54,13 @@ def test_sharing_power_never_makes_a_target_dearer():
 def test_a_plan_that_falls_short_predicts_its_error(changes):
     result = run(trials=40, **changes)
     assert result.nmse_db < -3
+    assert result.status != "converged"
     assert result.plan.predicted_nmse_db == pytest.approx(result.nmse_db, abs=1.6)
+
+
+@pytest.mark.parametrize("mode", ["message-passing", "upload"])
+def test_rounds_that_settle_below_the_transition_are_not_called_converged(mode):
+    assert run(allocation__rates=[0.12, 0.12], link__mode=mode).status == "unexplained"
 
 
 def test_a_shortfall_is_what_a_plan_without_a_budget_adds():
@@ -117,5 +123,7 @@ def test_the_statistics_of_a_source_are_learned_unless_a_prior_is_given():
     learned = run(trials=3, signal__source=source, allocation__mean_rate=0.4)
     assert learned.nmse_db < -60
     assert learned.prior.energy == pytest.approx([10, 10], rel=0.4)
+    noisy = plan(signal__source=source, sensors__snr_db=20, allocation__rates=[0.5, 0.5])
+    assert noisy.noise_variance == pytest.approx([10 / 0.5 / 100] * 2, rel=0.1)
     stated = run(signal__source=source, signal__prior=csnet.BernoulliGaussian(0.1, 100))
     assert stated.prior.energy == pytest.approx([10, 10])

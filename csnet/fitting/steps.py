@@ -15,6 +15,7 @@ from csnet.planning.policies import equal, optimal
 from csnet.priors import own_prior
 from csnet.scenario.plugins import resolve
 from csnet.scenario.schema import Scenario
+from csnet.scenario.sensors import sensor_values
 from csnet.simulation.backend import Backend
 from csnet.simulation.network import Network
 from csnet.simulation.recorded import Recorded
@@ -41,7 +42,7 @@ def prepared(scenario: Scenario, simulated: bool = True) -> Simulation:
             )
         else:
             signals = Synthetic.of(scenario)
-            statistics = _stated(scenario, len(signals.names), subsampled)
+            statistics = _stated(scenario, signals, subsampled)
         matrix = _matrix(scenario.sensors.matrix, math.prod(signals.shape))
         ensemble = Ensemble(matrix, signals.shape, statistics.basis, scenario.sensors.shared_matrix)
         network, planner = (
@@ -74,8 +75,8 @@ def planned(backend: Backend, simulation: Simulation) -> Simulation:
     return simulation
 
 
-def _stated(scenario: Scenario, count: int, subsampled: bool) -> Statistics:
-    signal, blocks = scenario.signal, scenario.signal.blocks or []
+def _stated(scenario: Scenario, signals: Synthetic, subsampled: bool) -> Statistics:
+    signal, blocks, count = scenario.signal, scenario.signal.blocks or [], signals.count
     if signal.prior in ("fitted", "learned"):
         raise InputError(f"signal.prior: {signal.prior!r} is for real input; here, set fusion.learn = true")
     if signal.prior is not None:
@@ -90,7 +91,9 @@ def _stated(scenario: Scenario, count: int, subsampled: bool) -> Statistics:
     # Samples of the non-zeros themselves would miss most of them, so these are taken to be frequencies.
     basis = Cosines((signal.n,)) if subsampled else None
     known = signal.source is None or signal.prior is not None
-    return Statistics(basis, prior, prior, known, prior.energy, np.zeros((count, 0)), [])
+    relative = not np.isnan(sensor_values(scenario, count)["snr_db"]).all()
+    energy = signals.energy(prior, scenario.seed) if relative else prior.energy
+    return Statistics(basis, prior, prior, known, energy, np.zeros((count, 0)), [])
 
 
 def _matrix(value: Any, samples: int) -> Any:

@@ -39,7 +39,8 @@ class Scenario(Section):
     """Default: 1, or 20 for `compare` and `sweep`."""
     target_db: Annotated[Decibels, Field(ge=-90, lt=0)] | None = None
     """The NMSE that every sensor must reach for a trial to succeed. Default: -40, or 10 dB above the noise
-    floor if that or the error's scatter is higher; none for real input."""
+    floor if that is higher; none for real input. Where a few noisy non-zeros put that out of reach, the
+    default is held against the prior's energy in place of each trial's, and `Plan.target_rmse` gives it."""
     target_rmse: Positive | None = None
     """Instead of `target_db`, in the input's units."""
     signal: Signal = Signal()

@@ -107,7 +107,8 @@ class Signal(Section):
     drift: Share = 0.0
     """Share of the support that moves between windows."""
     source: Any = None
-    """Your own function `(random, count, n)` that draws a window's signals."""
+    """Your own function `(random, count, n)` that draws a window's signals. Their statistics are learned,
+    unless `prior` is given."""
     file: Any = None
     """Real input: a table, NumPy, WAV or picture file, a list of files, an array or a DataFrame."""
     columns: Annotated[list[str | int], Field(min_length=1)] | None = None

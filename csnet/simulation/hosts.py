@@ -9,7 +9,8 @@ from csnet.model.model import Model, has_values
 from csnet.results.totals import Totals
 from csnet.simulation.recorded import Excerpt
 from csnet.simulation.synthetic import Synthetic
-from fusion.reconstruction import Ending, Reconstruction
+from fusion.decoders.checking import checked
+from fusion.reconstruction import Ending, Reconstruction, Status
 from sensors.arrays import Floats, Mask, row_squares
 from sensors.encoder import Encoder
 from sensors.group import SensorGroup
@@ -54,6 +55,7 @@ class Report(NamedTuple):
     expected_nmse: Floats
     history: dict[int, float]  # the group's squared error after each round that it heard of
     prior: GaussianMixture | None  # as it stood at the end, in a window that is watched
+    status: Status
 
 
 class SensorHost:
@@ -76,7 +78,8 @@ class SensorHost:
         return evidence
 
     def finish(self, ending: Ending) -> Report:
-        found, traffic = Reconstruction.of(self.group, ending), self.group.link.traffic()
+        found = checked(Reconstruction.of(self.group, ending), self.group.data)
+        traffic = self.group.link.traffic()
         # The mean goes with a sensor's estimate, so it is lost with a sensor that was never heard.
         means = self.means * (~traffic.failed | (self.group.state.progress.updates > 0))[:, None]
         return self._report(self.job.encoder.synthesise(means, found.signals), found, traffic)
@@ -128,4 +131,5 @@ class SensorHost:
         scores = job.source.score(self.signals, estimates)
         totals = Totals.of(scores, encoder.measurement_counts, updates, traffic, *joules, diverged)
         kept = self.signals[job.keep], estimates[job.keep]
-        return Report(totals, *kept, residual, expected, self.history, found.prior if job.watch else None)
+        prior = found.prior if job.watch else None
+        return Report(totals, *kept, residual, expected, self.history, prior, found.status)

@@ -17,6 +17,7 @@ from sensors.errors import InputError
 from sensors.priors.mixture import GaussianMixture
 from sensors.streams import Purpose, Streams
 
+SAMPLE = 50_000  # positions of a user's signals, from which their energy is taken
 AMPLITUDES: dict[str, Callable[[np.random.Generator, int], Floats]] = {  # each of unit variance
     "gaussian": lambda random, count: random.standard_normal(count),
     "uniform": lambda random, count: random.uniform(-(3**0.5), 3**0.5, count),
@@ -94,6 +95,14 @@ class Synthetic:
         signals[:, support] = prior.means[:, block, label] + np.sqrt(prior.variances[:, block, label]) * own
         signals[:, support] += (prior.factors[:, block, label] * factors).sum(axis=-1)
         return signals
+
+    def energy(self, prior: GaussianMixture, seed: int) -> Floats:
+        """Each sensor's mean square. That of a user's function is measured on its first trials."""
+        if not self.function:
+            return prior.energy
+        trials = range(-(-SAMPLE // prior.n))
+        drawn = (self.draw(prior, Streams(seed, trial, 0), np.arange(self.count)) for trial in trials)
+        return np.asarray(np.mean([np.square(signals).mean(axis=1) for signals in drawn], axis=0))
 
     def _drifted(self, sparsity: Floats, streams: Streams) -> Floats:
         """Each position's draw from the last window in which it drew afresh."""

@@ -75,7 +75,7 @@ def run_trial(
         radio = replace(
             radio, battery=radio.battery - totals.radio_joules, fail_round=radio.fail_round - ending.rounds
         )
-        status, rounds = worst([status, ending.status]), rounds + ending.rounds
+        status, rounds = worst([status, *(report.status for report in reports)]), rounds + ending.rounds
         seconds += time.perf_counter() - started
 
         if planner.adaptive and number + 1 < signals.windows:
