@@ -64,7 +64,6 @@ def private_settings() -> Iterator[str]:
     with (
         _quiet(loopback=True),
         _own_token(),
-        patch.dict(os.environ, RAY_BACKEND_LOG_LEVEL="fatal"),  # Ray 2.52 complains that it has no metrics
         patch("ray._private.node.Node.start_api_server", lambda self, **options: None),
         tempfile.TemporaryDirectory(
             prefix="csnet", dir=None if short else "/tmp", ignore_cleanup_errors=True
