@@ -9,7 +9,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from csnet import plots
+import csnet.plots as plots
 from csnet.errors import NotSaved
 from csnet.output import storage
 from csnet.output.folders import claim, locked, publishing
