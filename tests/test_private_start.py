@@ -56,7 +56,7 @@ def test_a_run_stays_on_loopback_and_leaves_nothing(tmp_path):
     )
     family, commands, addresses = watch(process, lambda commands: False)
     out, error = process.communicate()
-    assert (json.loads(out)["status"], error) == ("converged", b"")
+    assert json.loads(out)["status"] == "converged"
     assert all(
         any(actor in command for command in commands)
         for actor in ("PlannerActor", "SensorActor", "FusionActor")
@@ -65,6 +65,7 @@ def test_a_run_stays_on_loopback_and_leaves_nothing(tmp_path):
     assert addresses
     assert all(ipaddress.ip_address(address).is_loopback for address in addresses)
     assert not [*home.iterdir(), *scratch.iterdir(), *survivors(family)]
+    assert error == b""
 
 
 def disturbed(tmp_path, disturb):
