@@ -1,5 +1,5 @@
 from . import plots as plots, policies as policies, theory as theory
-from .errors import InputError as InputError, WorkerLost as WorkerLost
+from .errors import InputError as InputError, NotSaved as NotSaved, WorkerLost as WorkerLost
 from .experiments.grids import compare as compare, sweep as sweep
 from .experiments.lifetimes import lifetime as lifetime
 from .learning import LearnedDictionary as LearnedDictionary, learn_dictionary as learn_dictionary

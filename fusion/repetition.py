@@ -13,8 +13,8 @@ def novelty(prior: GaussianMixture, shared_matrix: bool) -> float:
     if not (shared_matrix and prior.sparse):
         return 1.0
     own, total = ((part * prior.weights).sum() for part in (prior.variances, prior.total_variances))
-    others, support = len(prior.energy) - 1, float(prior.sparsity @ np.diff(prior.edges))
+    others, support = len(prior.energy) - 1, max(float(prior.sparsity @ np.diff(prior.edges)), 1.0)
     correlation = 1 - own / total if total else 0.0
-    if others * correlation**4 > MISLEADING:
+    if others * (correlation**4 + 2 * CHANCE / support**2) > MISLEADING:
         return 0.0
-    return float(1 / (1 + others * (correlation**2 + CHANCE / max(support, 1))))
+    return float(1 / (1 + others * (correlation**2 + CHANCE / support)))

@@ -99,6 +99,7 @@ def test_few_noisy_non_zeros_get_a_default_target_that_is_useful_and_holds(tmp_p
     "changes",
     [
         {"signal__sparsity": 0.002},
+        {"signal__sparsity": 0.005, "sensors__count": 8, "sensors__shared_matrix": True},
         {"signal__sparsity": 0.005, "sensors__count": 1},
         {"signal__sparsity": 0.003, "sensors__noise_variance": 1e-6, "target_db": -20},
         {"signal__sparsity": 0.01, "sensors__noise_variance": 1e-3, "target_rmse": 0.007},
