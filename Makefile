@@ -8,7 +8,7 @@ demo: .venv/ready
 	$(BIN)/csnet run corner-point
 
 test: .venv/ready
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q -n 2 --dist loadfile
 
 # Every dependency at the least version that pyproject.toml allows. TESTS narrows the run.
 test-least:

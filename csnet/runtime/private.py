@@ -11,9 +11,11 @@ import secrets
 import socket
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 from unittest.mock import patch
+
+import psutil
 
 from csnet.shadowing import shadowing
 from sensors.errors import InputError
@@ -77,11 +79,18 @@ def private_ray() -> Iterator[None]:
     """Ray's own count of CPUs and memory knows neither affinity, nested cgroups nor `ulimit`."""
     store = int(min(max(available_memory() / 10, STORE_BYTES[0]), STORE_BYTES[1]))
     sizes = {"num_cpus": available_cpus(), "num_gpus": 0, "object_store_memory": store}
-    with (
-        private_settings() as folder,
-        _running(address="local", include_dashboard=False, _temp_dir=folder, **sizes),
-    ):
-        yield
+    before, started = set(psutil.Process().children()), set[psutil.Process]()
+    with private_settings() as folder:
+        try:
+            with _running(address="local", include_dashboard=False, _temp_dir=folder, **sizes):
+                for child in set(psutil.Process().children()) - before:
+                    with suppress(psutil.Error):
+                        started.update(child.children() if child.name() == "raylet" else [])
+                yield
+        finally:
+            for process in started:  # a raylet that was killed leaves its agents behind
+                with suppress(psutil.Error):
+                    process.kill()
 
 
 @contextmanager
