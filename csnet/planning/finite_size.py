@@ -23,9 +23,7 @@ SHORT = 0.25  # exponent of its growth below MANY non-zeros: AMP is erratic on a
 USABLE_ROUNDS = 0.7  # of the limit: damping and chance use up the rest
 FALLEN = 3.0  # a tail trial's error over a typical one's, beyond which it is past the phase transition
 LAG = 0.5  # deviations by which the median trial is behind state evolution, at the transition
-CROWDED = (
-    0.85  # spare measurements of a tail trial over a typical one's, below which its support alone decides
-)
+CROWDED = 0.85  # a tail trial's spare measurements over a typical one's, below which its support decides
 MANY = 30  # non-zeros, from which the scatter of their number adds little to that of their values
 
 

@@ -91,7 +91,8 @@ class Planner:
                 # Powers are tuned for the error, which need not make a target cheaper.
                 if problem.budget is not None or _cost(again) <= _cost((problem, rates)):
                     return again
-            self.policy(problem)  # one that adapts goes on from its last answer
+            if self.adaptive:  # it goes on from its last answer
+                self.policy(problem)
         return problem, rates
 
     def _least(self, policy: Any) -> float:
