@@ -1,7 +1,5 @@
 """Behind one matrix, errors are as correlated as the signals, so sensors repeat each other's evidence."""
 
-import numpy as np
-
 from sensors.priors.mixture import GaussianMixture
 
 CHANCE = 4.0  # over the support size: the squared correlation that finite signals act as if they had
@@ -13,7 +11,7 @@ def novelty(prior: GaussianMixture, shared_matrix: bool) -> float:
     if not (shared_matrix and prior.sparse):
         return 1.0
     own, total = ((part * prior.weights).sum() for part in (prior.variances, prior.total_variances))
-    others, support = len(prior.energy) - 1, max(float(prior.sparsity @ np.diff(prior.edges)), 1.0)
+    others, support = len(prior.energy) - 1, max(prior.support_size, 1.0)
     correlation = 1 - own / total if total else 0.0
     if others * (correlation**4 + 2 * CHANCE / support**2) > MISLEADING:
         return 0.0

@@ -84,7 +84,7 @@ class SensorGroup:
         if len(stepping):
             pseudo, state.memory = self.step.update(state, stepping)
             state.pseudo = merged(state.pseudo, stepping, pseudo)
-        if not (bounded := state.pseudo.residual <= self.ceiling).all():
+        if np.count_nonzero(bounded := state.pseudo.residual <= self.ceiling) < len(bounded):
             lost = np.flatnonzero(state.running & ~bounded)
             state.diverged[lost] = True
             self._stop(lost, np.zeros((len(lost), self.data.operator.n)), np.full(len(lost), np.inf))

@@ -17,7 +17,7 @@ from scipy.special import logit
 
 from fusion.decoders.base import Received
 from fusion.decoders.columns import ColumnDecoder, Data, NonNegative, Positive
-from fusion.decoders.defaults import sparse_view
+from fusion.decoders.defaults import REACH, sparse_view
 from fusion.decoders.message_passing import Joint
 from fusion.decoders.stepwise import Search
 from fusion.decoders.systems import Solution, System, separately
@@ -32,7 +32,7 @@ from sensors.priors.mixture import GaussianMixture
 
 STEPS = 10  # for each measurement and entry, whichever are fewer
 DOUBT = 1e-6  # AMP's belief rests on the same measurements, so it may not rule an entry in or out
-START = Joint(step="amp", finish=False, damping=0.95, tolerance=0.003, max_rounds=60)
+START = Joint(step="amp", finish=False, damping=0.95, tolerance=0.03, max_rounds=60)
 # A normal and a half-normal amplitude, as the shares, means and variances of a mixture.
 SLABS = [(1, 0, 1)], [(0.25, 0.16, 0.011), (0.35, 0.6, 0.06), (0.4, 1.37, 0.27)]
 
@@ -76,27 +76,32 @@ class AdaptivePursuit(ColumnDecoder):
             )
             costs = self._costs(data, system, probabilities, ridges)
         search = Search(system, ridges, costs, self.nonnegative)
-        search.begin(self._start(system, probabilities))
+        search.begin(self._start(data.received, system, probabilities))
         steps, most = 0, STEPS * min(system.matrix.shape) + np.count_nonzero(costs == 0)
         while steps < most and search.step():
             steps += 1
         return Solution(search.amplitudes, bool(steps < most), steps)
 
-    def _start(self, system: System, probabilities: Floats) -> Ints:
+    def _start(self, received: Received, system: System, probabilities: Floats) -> Ints:
         """The columns that a short run of AMP finds likely, likeliest first; none if it diverges.
 
         From an empty start, greedy steps end in a poor local minimum in a few trials of a hundred.
-        Only the ratios of the probabilities count: their level is learned.
+        Only the ratios of the probabilities count: their level is the prior's, or else is learned.
         """
         (m, n), starts = system.matrix.shape, np.array([0, len(system.y)])
-        level, (shares, means, variances) = min(m / n, 1) / 4, np.array(SLABS[self.nonnegative]).T
-        parts = variances[None, None], np.zeros((1, 1, len(means), 0)), means[None, None]
+        known = received.known and 1 <= received.prior.support_size <= REACH * min(m, n)
+        level = received.prior.support_size / n if known else min(m / n, 1) / 4
+        square, (shares, means, variances) = system.energy / (level * n), np.array(SLABS[self.nonnegative]).T
+        parts = (
+            square * variances[None, None],
+            np.zeros((1, 1, len(means), 0)),
+            square**0.5 * means[None, None],
+        )
         prior = GaussianMixture(np.array([0, n]), level * shares[None], *parts).mixture(1, n)
         chances = np.clip(probabilities * level / max(probabilities.mean(), 1e-300), 1e-100, 0.999)
         equations = Stored(system.unit, starts), Gaussian(system.y, starts, None)
         data = Measurements(Ensemble(None, (n,)), *equations, prior.edges, np.ones((1, 1)))
-        received = Received(data, prior, False, log_odds=logit(chances) - logit(level))
-        found = START.decode(received)
+        found = START.decode(Received(data, prior, known, log_odds=logit(chances) - logit(level)))
         belief = np.asarray(found.support) * (found.status != "diverged")
         return np.argsort(-belief)[: min(np.count_nonzero(belief > 0.5), 3 * m // 4)]
 

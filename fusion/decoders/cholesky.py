@@ -7,10 +7,11 @@ change of cost for every next step needs.
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import lapack
 
 from fusion.decoders.systems import DEPENDENT, System
-from sensors.arrays import Floats, Ints
-from sensors.compiled import kernel
+from sensors.arrays import Floats, Ints, row_squares
+from sensors.compiled import kernel, serial_blas
 
 BATCH = 32  # rows of U'U that one pass over the matrix computes
 
@@ -58,27 +59,32 @@ class ActiveSet:
             scores = scores.copy()
             scores[list(self.rows)], scores[column] = -np.inf, np.inf
             new = np.argsort(-scores)[: min(BATCH, len(scores) // 64 + 1)]
-            self.rows.update(zip(new.tolist(), self.gram(new), strict=True))
+            gram = self.system.correlate(self.system.columns(new).T)
+            self.rows.update(zip(new.tolist(), gram, strict=True))
         self.left -= _insert(self.factor, column, self.rows.pop(column))
 
     def insert_all(self, columns: Ints) -> None:
-        self.left -= _insert_all(self.factor, columns, self.gram(columns))
+        """Into an empty set, by one factorisation. Columns that depend on the others are left out."""
+        factor, unit = self.factor, self.system.columns(columns)
+        gram = unit.T @ unit
+        np.fill_diagonal(gram, self.diagonal[columns])
+        with serial_blas():
+            upper, order, size, _ = lapack.dpstrf(gram, DEPENDENT)
+            if not size:
+                return
+            upper, order = np.triu(upper[:size, :size]), order[:size] - 1
+            inverse = lapack.dtrtri(upper)[0]
+        chosen, rows = columns[order], factor.projections[:size]
+        rows[:, :-1] = self.system.correlate(inverse.T @ unit.T[order])
+        rows[:, chosen], rows[:, -1] = upper, factor.correlations[chosen] @ inverse
+        factor.size[0], factor.chosen[:size], factor.upper[:size, :size] = size, chosen, upper
+        factor.amplitudes[:size], factor.inverse[:size] = inverse @ rows[:, -1], row_squares(inverse)
+        _account(rows, factor.correlations, factor.distances, -1.0)
+        self.left -= rows[:, -1] @ rows[:, -1]
 
     def remove(self, place: int) -> None:
         """Drop `chosen[place]`."""
         self.left += _remove(self.factor, place)
-
-    def gram(self, columns: Ints) -> Floats:
-        return self.system.correlate(self.system.columns(columns).T)
-
-
-@kernel
-def _insert_all(factor: Factor, columns: Ints, gram: Floats) -> float:
-    gain = 0.0
-    for a, column in enumerate(columns):
-        if factor.distances[column] > DEPENDENT:
-            gain += _insert(factor, column, gram[a])
-    return gain
 
 
 @kernel
@@ -101,7 +107,7 @@ def _insert(factor: Factor, column: int, gram: Floats) -> float:
         for i in range(n):
             row[i] -= one * first[i] + two * second[i]
     row[column], row[n] = pivot, amplitude * pivot
-    _account(row, correlations, distances, -1.0)
+    _account(projections[k : k + 1], correlations, distances, -1.0)
     _back_substitute(upper, along)
     for a in range(k):
         amplitudes[a] -= along[a] * amplitude
@@ -138,17 +144,18 @@ def _remove(factor: Factor, place: int) -> float:
         cosine, sine = upper[a, a] / length, upper[a + 1, a] / length
         _rotate(upper[a, a : k - 1], upper[a + 1, a : k - 1], cosine, sine)
         _rotate(projections[a], projections[a + 1], cosine, sine)
-    _account(projections[k - 1], correlations, distances, 1.0)
+    _account(projections[k - 1 : k], correlations, distances, 1.0)
     size[0] = k - 1
     return float(projections[k - 1, -1] ** 2)
 
 
 @kernel
-def _account(row: Floats, correlations: Floats, distances: Floats, sign: float) -> None:
-    weight = sign * row[-1]
-    for i in range(len(correlations)):
-        correlations[i] += weight * row[i]
-        distances[i] += sign * row[i] ** 2
+def _account(rows: Floats, correlations: Floats, distances: Floats, sign: float) -> None:
+    for a in range(len(rows)):
+        row, weight = rows[a], sign * rows[a, -1]
+        for i in range(len(correlations)):
+            correlations[i] += weight * row[i]
+            distances[i] += sign * row[i] ** 2
 
 
 @kernel

@@ -76,10 +76,9 @@ class MessagePassing(Decoder):
         log_odds: Floats | None = None,
     ) -> Rounds:
         """For a whole network, whose sensors have `counts` measurements and send values of `bits` bits."""
-        step, learn, schedule = self._step(prior, counts, ensemble), self._learns(known), self._schedule()
-        if isinstance(self, Joint) and known and not novelty(prior, ensemble.shared):
-            schedule = LeadFirst
-        steady = prior.sparse and counts.min() >= STEADY + prior.sparsity @ np.diff(prior.edges)
+        step, learn = self._step(prior, counts, ensemble), self._learns(known)
+        schedule = self._schedule(repeats=known and not novelty(prior, ensemble.shared))
+        steady = prior.sparse and counts.min() >= STEADY + prior.support_size
         damping = (0.8 if prior.sparse else 0.7) if step == "vamp" else 1.0 if steady else 0.85
         blur = min((EVIDENCE_RANGE / 2**bits) ** 2, 0.3) if bits and prior.rank else 0.0
         denoiser, combiner = self._halves(prior, counts, partial(Pooling, prior.weights, learn, log_odds))
@@ -133,7 +132,8 @@ class MessagePassing(Decoder):
     def _learns(self, known: bool) -> bool:
         return False
 
-    def _schedule(self) -> type[Schedule]:
+    def _schedule(self, repeats: bool) -> type[Schedule]:
+        """Where the sensors' evidence `repeats` each other's, summing it would mislead."""
         return Schedule
 
     @abstractmethod
@@ -147,7 +147,7 @@ class Sequential(MessagePassing):
 
     finish: bool = True
 
-    def _schedule(self) -> type[Schedule]:
+    def _schedule(self, repeats: bool) -> type[Schedule]:
         return LeadFirst
 
     def _halves(self, prior: GaussianMixture, counts: Ints, pooling: Any) -> Halves:
@@ -177,8 +177,8 @@ class Joint(Sequential):
     def _learns(self, known: bool) -> bool:
         return not known if self.learn is None else self.learn
 
-    def _schedule(self) -> type[Schedule]:
-        return SCHEDULES[self.schedule]
+    def _schedule(self, repeats: bool) -> type[Schedule]:
+        return LeadFirst if repeats else SCHEDULES[self.schedule]
 
 
 class Individual(MessagePassing):

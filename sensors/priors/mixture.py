@@ -107,6 +107,11 @@ class GaussianMixture:
         return np.asarray(np.minimum(self.weights.sum(axis=1), 1.0))
 
     @cached_property
+    def support_size(self) -> float:
+        """The expected number of non-zeros."""
+        return float(self.sparsity @ np.diff(self.edges))
+
+    @cached_property
     def sparse(self) -> bool:
         """Whether there is mass at zero, or one Gaussian as its limit, and so a phase transition."""
         return bool(self.sparsity.min() < 1 - 1e-9 or self.weights.shape[1] == 1)
@@ -142,6 +147,8 @@ class GaussianMixture:
 
     def simplest(self) -> "GaussianMixture":
         """The same distribution, with equal components merged, and none that is unused or always zero."""
+        if self.weights.shape[1] == 1:
+            return self
         parts = [np.moveaxis(part, 2, 0) for part in (self.variances, self.factors, self.means)]
         table = np.column_stack([part.reshape(len(part), part[0].size) for part in parts])
         first = (table[:, None] == table).all(axis=2).argmax(axis=1)  # of the components that equal each
