@@ -1,13 +1,19 @@
 """Output folders that two jobs want, and disks that fill."""
 
+import errno
 import json
 import subprocess
 import sys
+from pathlib import Path
 
+import numpy as np
 import pytest
 from cases import scenario
+from typer.testing import CliRunner
 
 import csnet
+from csnet.commands import app
+from csnet.errors import NotSaved
 
 SMALL = scenario(trials=2, signal__n=200, allocation__rates=[0.4, 0.4])
 JOBS = {
@@ -66,3 +72,31 @@ def test_on_a_full_disk_the_answer_comes_and_then_one_line(tmp_path, words):
     assert (ended.returncode, ended.stderr) == (1, "csnet: out: not saved: File too large\n")
     assert {"nmse_db", "table"} & json.loads(ended.stdout).keys()
     assert {path.name for path in tmp_path.glob("out/*")} <= {"trials.jsonl", ".csnet-files"}
+
+
+@pytest.mark.parametrize(
+    ("words", "answer"),
+    [
+        ("reconstruct problem.npz --out out", "1 x 200 signal values: converged"),
+        ("reconstruct problem.npz --out out --json", '"signals": [['),
+        ("learn mixed.npy --window 8 --iterations 1 --out out", "16 atoms from"),
+        ("separate mixed.npy --method fastica --out out --json", '"files": []'),
+        ("fit small.toml --out out/model.npz", "A model for"),
+    ],
+)
+def test_no_command_loses_its_answer_to_a_full_disk(tmp_path, monkeypatch, words, answer):
+    def full(*arguments):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.chdir(tmp_path)
+    random = np.random.default_rng(0)
+    matrix = random.normal(size=(80, 200))
+    np.savez("problem.npz", A=matrix, y=matrix[:, :5].sum(axis=1))
+    np.save("mixed.npy", random.laplace(size=(300, 2)) @ [[1, 0.5], [0.3, 1]])
+    Path("small.toml").write_text(SMALL.to_toml())
+    monkeypatch.setattr(Path, "replace", full)  # the last step of every write
+    ended = CliRunner().invoke(app, words.split())
+    assert isinstance(ended.exception, NotSaved)
+    assert answer in ended.stdout
+    assert "Wrote" not in ended.stdout
+    assert "Pass --out" not in ended.stdout

@@ -4,13 +4,16 @@ import json
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 import csnet
 from csnet.commands.options import Json, Out, Overwrite, assignments
 from sensors.errors import blaming
+
+if TYPE_CHECKING:
+    from fusion.reconstruction import Reconstruction
 
 RECONSTRUCTED = "signals.npz"
 
@@ -51,36 +54,51 @@ def reconstruct(
     matrices, measurements = read_measurements(file)
     with blaming(file), redirect_stdout(sys.stderr):  # a decoder's prints must not spoil the JSON
         result = csnet.reconstruct(matrices, measurements, **chosen)
-    out = None if result.failed else out
-    if out:
-        with publishing(out, [RECONSTRUCTED], overwrite) as scratch:
-            np.savez(scratch / RECONSTRUCTED, format=FORMAT, signals=result.signals, status=result.status)
-    count, n = result.signals.shape
-    noise = None if result.noise_variance is None else result.noise_variance.tolist()
-    if as_json:
-        facts = {
-            "status": result.status,
-            "method": result.method,
-            "rounds": result.rounds,
-            "sensors": count,
-            "n": n,
-            "noise_variance": noise,
-        }
-        signals = {} if out or result.failed else {"signals": result.signals.tolist()}
-        print(json.dumps(facts | signals, allow_nan=False))
-    elif not result.failed:
-        method = f", by {result.method}" if result.method else ""
-        print(f"{count} x {n} signal values: {result.status} after {result.rounds} rounds{method}.")
-        if result.support is not None:
-            print(
-                f"About {result.support.sum():.0f} positions are non-zero; the noise variance is about "
-                f"{np.mean(noise or 0):.3g}."
-            )
-        print(f"Wrote {out / RECONSTRUCTED}" if out else "Pass --out to save the signals.")
     if result.failed:
+        if as_json:
+            print(json.dumps(_facts(result), allow_nan=False))
         print(
             f"csnet: {file}: no answer. {ENDINGS[result.status]}. "
             "There may be too few measurements, or more noise than --noise-variance says.",
             file=sys.stderr,
         )
         raise typer.Exit(1)
+    saved = None
+    try:
+        if out:
+            with publishing(out, [RECONSTRUCTED], overwrite) as scratch:
+                arrays = scratch / RECONSTRUCTED
+                np.savez(arrays, format=FORMAT, signals=result.signals, status=result.status)
+            saved = out / RECONSTRUCTED
+    finally:  # a failed write must not lose the answer
+        if as_json:
+            signals = {} if saved else {"signals": result.signals.tolist()}
+            print(json.dumps(_facts(result) | signals, allow_nan=False))
+        else:
+            _describe(result)
+    if not as_json:
+        print(f"Wrote {saved}" if saved else "Pass --out to save the signals.")
+
+
+def _facts(result: "Reconstruction") -> dict[str, Any]:
+    count, n = result.signals.shape
+    return {
+        "status": result.status,
+        "method": result.method,
+        "rounds": result.rounds,
+        "sensors": count,
+        "n": n,
+        "noise_variance": None if result.noise_variance is None else result.noise_variance.tolist(),
+    }
+
+
+def _describe(result: "Reconstruction") -> None:
+    count, n = result.signals.shape
+    method = f", by {result.method}" if result.method else ""
+    print(f"{count} x {n} signal values: {result.status} after {result.rounds} rounds{method}.")
+    if result.support is not None:
+        noise = 0 if result.noise_variance is None else result.noise_variance.mean()
+        print(
+            f"About {result.support.sum():.0f} positions are non-zero; "
+            f"the noise variance is about {noise:.3g}."
+        )

@@ -1,6 +1,8 @@
 """`csnet learn` and `csnet separate`."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -64,11 +66,6 @@ def learn(
     nonzeros = min(round(length**0.5), atoms) if nonzeros is None else nonzeros
     with progress("Learning") as advance:
         learned = learn_dictionary(samples, atoms, nonzeros, method, None, seed, iterations, progress=advance)
-    written = []
-    if out:
-        with publishing(out, LEARNED, overwrite) as scratch:
-            _save_dictionary(learned, (shape[0], shape[1]) if len(shape) == 2 else None, scratch)
-        written = [str(out / name) for name in LEARNED]
     summary = {
         "method": method,
         "samples": len(samples),
@@ -82,7 +79,11 @@ def learn(
         f"With {nonzeros} non-zeros, the error is {100 * learned.errors[-1]:.3g}% of their energy; "
         f"the largest condition number is {learned.conditions[-1]:.3g}."
     )
-    _report(summary | history, text, written, as_json)
+    with _reporting(summary | history, text, out, as_json) as written:
+        if out:
+            with publishing(out, LEARNED, overwrite) as scratch:
+                _save_dictionary(learned, (shape[0], shape[1]) if len(shape) == 2 else None, scratch)
+            written += LEARNED
 
 
 def separate(
@@ -109,10 +110,6 @@ def separate(
     count = len(recording.values) if sources is None else sources
     with progress("Separating") as advance:
         found = separating.separate(recording.values, count, noise, method, seed, progress=advance)
-    written = []
-    if out:
-        with publishing(out, outputs, overwrite) as scratch:
-            written = [str(out / path.name) for path in _save_sources(found, recording, files[0], scratch)]
     lines = [
         f"{count} sources from {len(found.mixing)} mixtures, noise deviation {found.noise:.3g}. Mixing:",
         *(
@@ -121,7 +118,11 @@ def separate(
         ),
     ]
     summary = {"method": method, "mixtures": recording.names, "sources": count, "noise": found.noise}
-    _report(summary | {"mixing": found.mixing.tolist()}, "\n".join(lines), written, as_json)
+    with _reporting(summary | {"mixing": found.mixing.tolist()}, "\n".join(lines), out, as_json) as written:
+        if out:
+            with publishing(out, outputs, overwrite) as scratch:
+                saved = _save_sources(found, recording, files[0], scratch)
+            written += [path.name for path in saved]
 
 
 def _read(files: list[Path], columns: list[str] | None) -> "Recording":
@@ -167,10 +168,18 @@ def _save_sources(found: "Separation", recording: "Recording", like: Path, folde
     return sorted(folder.iterdir())
 
 
-def _report(summary: dict[str, Any], text: str, written: list[str], as_json: bool) -> None:
-    if as_json:
-        typer.echo(json.dumps(summary | {"files": written}, allow_nan=False))
-    else:
-        typer.echo(
-            f"{text}\n" + (f"Wrote {', '.join(written)}" if written else "Pass --out to save the result.")
-        )
+@contextmanager
+def _reporting(summary: dict[str, Any], text: str, out: Path | None, as_json: bool) -> Iterator[list[str]]:
+    """Gives a list for the names of the files written. The answer is printed even if writing fails."""
+    names: list[str] = []
+    try:
+        yield names
+    finally:
+        files = [str(out / name) for name in names] if out else []
+        if as_json:
+            text = json.dumps(summary | {"files": files}, allow_nan=False)
+        elif files:
+            text += f"\nWrote {', '.join(files)}"
+        elif not out:
+            text += "\nPass --out to save the result."
+        typer.echo(text)

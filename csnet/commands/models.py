@@ -26,8 +26,10 @@ def fit(
 
     chosen = loaded(scenario, changes)
     with replacing(out, overwrite, [Path(scenario), *paths_in(chosen.to_dict())]) as scratch:
-        (model := csnet.fit(chosen)).save(scratch)
-    print(f"{model.plan}\n{model}\nWrote {out}")
+        model = csnet.fit(chosen)
+        print(f"{model.plan}\n{model}")  # first, so that a failed write does not lose it
+        model.save(scratch)
+    print(f"Wrote {out}")
 
 
 def encode(
@@ -71,7 +73,7 @@ def decode(
             decoded = fitted.decode(packets, start)
             if not decoded.signals.size:
                 raise InputError(" ".join(["no packet can be decoded.", *notes, *decoded.notes]))
+        for note in notes + decoded.notes:
+            print(printable(f"Note: {note}"))
         write_decoded(decoded, scratch)
-    for note in notes + decoded.notes:
-        print(printable(f"Note: {note}"))
     print(f"Wrote {decoded.signals[0].size:,} samples of each sensor to {out}")
