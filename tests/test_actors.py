@@ -154,6 +154,12 @@ def test_a_stopped_worker_is_replaced(backend, tmp_path, monkeypatch, private):
     assert remote["mse"].tolist() == pytest.approx(local["mse"].tolist(), rel=1e-6)
 
 
+def test_a_stopped_gcs_is_continued(backend):
+    (gcs,) = (child for child in psutil.Process().children() if child.name() == "gcs_server")
+    gcs.suspend()
+    assert csnet.run(BASE, workers=1).mse == pytest.approx(run(BASE).mse, rel=1e-6)
+
+
 def test_prints_are_shown_even_before_an_error(backend, capsys):
     def policy(problem):
         print("planning")

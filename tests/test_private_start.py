@@ -68,15 +68,15 @@ def test_a_run_stays_on_loopback_and_leaves_nothing(tmp_path):
     assert error == b""
 
 
-def disturbed(tmp_path, disturb):
-    """The exit code and standard error of a run that is disturbed in its rounds. It must leave nothing."""
+def disturbed(tmp_path, disturb, moment="FusionActor.fuse"):
+    """The exit code and standard error of a run that is disturbed at that moment. It must leave nothing."""
     command = [*COMMAND, "--set", "trials=100000", "--workers", "1"]
     process = psutil.Popen(
         command, cwd=tmp_path, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, start_new_session=True
     )
     family = {process}
     try:
-        family |= watch(process, lambda commands: any("FusionActor.fuse" in line for line in commands))[0]
+        family |= watch(process, lambda commands: any(moment in line for line in commands))[0]
         (raylet,) = (child for child in process.children() if child.name() == "raylet")
         folder = Path(re.search(r"--temp_dir=(\S+)", " ".join(raylet.cmdline()))[1])
         disturb(process, raylet)
@@ -96,8 +96,19 @@ def test_ctrl_c_leaves_nothing_running(tmp_path):
     assert code != 0
 
 
-def test_sigterm_is_a_quiet_exit(tmp_path):
-    assert disturbed(tmp_path, lambda process, raylet: process.terminate()) == (-signal.SIGTERM, "")
+def test_sigterm_to_the_group_is_a_quiet_exit_even_with_a_stopped_gcs(tmp_path):
+    def disturb(process, raylet):
+        (gcs,) = (child for child in process.children() if child.name() == "gcs_server")
+        assert process.pid not in (os.getpgid(gcs.pid), os.getpgid(raylet.pid))
+        gcs.suspend()  # shutting down needs its answers
+        os.killpg(process.pid, signal.SIGTERM)
+
+    assert disturbed(tmp_path, disturb) == (-signal.SIGTERM, "")
+
+
+def test_sigterm_while_ray_starts_leaves_nothing(tmp_path):
+    code, _ = disturbed(tmp_path, lambda process, raylet: process.terminate(), "raylet/raylet")
+    assert code == -signal.SIGTERM
 
 
 def test_the_death_of_the_raylet_ends_the_run(tmp_path, monkeypatch):

@@ -8,7 +8,9 @@ version range in pyproject.toml.
 import logging
 import os
 import secrets
+import signal
 import socket
+import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -17,6 +19,7 @@ from unittest.mock import patch
 
 import psutil
 
+from csnet.runtime.stalls import kept_running
 from csnet.shadowing import shadowing
 from sensors.errors import InputError
 from sensors.machine import available_cpus, available_memory
@@ -79,18 +82,40 @@ def private_ray() -> Iterator[None]:
     """Ray's own count of CPUs and memory knows neither affinity, nested cgroups nor `ulimit`."""
     store = int(min(max(available_memory() / 10, STORE_BYTES[0]), STORE_BYTES[1]))
     sizes = {"num_cpus": available_cpus(), "num_gpus": 0, "object_store_memory": store}
-    before, started = set(psutil.Process().children()), set[psutil.Process]()
-    with private_settings() as folder:
-        try:
-            with _running(address="local", include_dashboard=False, _temp_dir=folder, **sizes):
-                for child in set(psutil.Process().children()) - before:
-                    with suppress(psutil.Error):
-                        started.update(child.children() if child.name() == "raylet" else [])
-                yield
-        finally:
-            for process in started:  # a raylet that was killed leaves its agents behind
-                with suppress(psutil.Error):
-                    process.kill()
+    with (
+        private_settings() as folder,
+        _own_servers() as servers,
+        kept_running(servers),
+        _running(address="local", include_dashboard=False, _temp_dir=folder, **sizes),
+    ):
+        yield
+
+
+@contextmanager
+def _own_servers() -> Iterator[list[psutil.Process]]:
+    """Gives the processes that Ray starts, and keeps them out of our process group.
+
+    A SIGTERM to the group would end the GCS first, and Ray cannot shut down without it. Only on Linux do they
+    still die with us: elsewhere Ray relies on the group for that.
+    """
+    from ray._private import services
+
+    servers: list[psutil.Process] = []
+    apart = sys.platform == "linux"
+
+    class Server(services.ConsolePopen):
+        def __init__(self, *arguments: Any, **options: Any) -> None:
+            options["start_new_session"] = apart
+            super().__init__(*arguments, **options)
+            servers.append(psutil.Process(self.pid))
+
+    try:
+        with patch.object(services, "ConsolePopen", Server):
+            yield servers
+    finally:
+        for server in servers if apart else []:  # a raylet that is killed, or cut short, leaves its agents
+            with suppress(OSError):
+                os.killpg(server.pid, signal.SIGKILL)
 
 
 @contextmanager
@@ -135,7 +160,9 @@ def _running(**options: Any) -> Iterator[None]:
     if message := shadowing([os.curdir]):  # Ray's workers import from the working directory first
         raise InputError(message)
     try:
-        ray.init(logging_level=logging.ERROR, log_to_driver=False, **options)
+        # Ray's start can swallow the exit that its own handler raises, and the signal would be lost.
+        with patch("ray._private.utils.set_sigterm_handler"):
+            ray.init(logging_level=logging.ERROR, log_to_driver=False, **options)
         yield
     finally:
         ray.shutdown()

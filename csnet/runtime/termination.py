@@ -19,8 +19,14 @@ def orderly_termination() -> Iterator[Callable[[], object]]:
         if len(received) == 1:  # a second one must not cut the cleaning short
             raise KeyboardInterrupt  # the one exception that Ray's blocking calls let through unharmed
 
+    def install() -> None:
+        signal.signal(signal.SIGTERM, unwind if previous == signal.SIG_DFL else previous)
+        if received:  # Ray's start can swallow the exception
+            raise KeyboardInterrupt
+
     try:
-        yield lambda: signal.signal(signal.SIGTERM, unwind if previous == signal.SIG_DFL else previous)
+        install()  # Ray has files and processes before it has a handler
+        yield install
     finally:
         signal.signal(signal.SIGTERM, previous)
         if received:
