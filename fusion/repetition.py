@@ -1,5 +1,7 @@
 """Behind one matrix, errors are as correlated as the signals, so sensors repeat each other's evidence."""
 
+import numpy as np
+
 from sensors.priors.mixture import GaussianMixture
 
 CHANCE = 4.0  # over the support size: the squared correlation that finite signals act as if they had
@@ -10,9 +12,11 @@ def novelty(prior: GaussianMixture, shared_matrix: bool) -> float:
     """The share of a follower's evidence of the support that counts. At 0, the lead must find it alone."""
     if not (shared_matrix and prior.sparse):
         return 1.0
-    own, total = ((part * prior.weights).sum() for part in (prior.variances, prior.total_variances))
+    parts = prior.variances, np.square(prior.means), prior.mean_squares
+    own, means, total = ((part * prior.weights).sum() for part in parts)
     others, support = len(prior.energy) - 1, max(prior.support_size, 1.0)
-    correlation = 1 - own / total if total else 0.0
-    if others * (correlation**4 + 2 * CHANCE / support**2) > MISLEADING:
+    # A mean is common to all sensors too. It counts for more, since the decoder relies on it.
+    correlation, centred = (1 - own / total, means / total) if total else (0.0, 0.0)
+    if others * (correlation**4 + 2 * centred + 2 * CHANCE / support**2) > MISLEADING:
         return 0.0
     return float(1 / (1 + others * (correlation**2 + CHANCE / support)))

@@ -2,8 +2,17 @@
 
 import math
 
+import numpy as np
+
+from sensors.arrays import Floats, Ints
+
 PROGRESS = 0.02  # the least relative fall of the lead's noise that earns it another round alone
 GRACE = 4  # rounds alone that the lead always gets: the others' news takes that long to show in its noise
+
+
+def lead_of(counts: Ints | Floats, noise: Floats | None) -> int:
+    """The sensor with most measurements; among several, the one with least noise."""
+    return int(np.where(counts == counts.max(), 0 if noise is None else noise, np.inf).argmin())
 
 
 class Schedule:

@@ -9,7 +9,7 @@ from scipy.stats import binom
 import csnet
 from scenarios.script import Script, launch
 
-FIRST_SEED = 100_000  # the planner's constants were chosen on seeds below this
+FIRST_SEED = 200_000  # the planner's constants were chosen on seeds below this
 TRIALS = 50
 SIGNIFICANT = 0.002  # the chance of so few successes, below which a promise counts as broken
 EXACT_DB = -60.0  # errors below this are not compared
@@ -46,8 +46,22 @@ def drawn(seed: int) -> dict[str, Any]:
         "reliability": float(random.choice([0.9, 0.95, 0.95, 0.95, 0.99])),
     }
     stretch = between(0.7, 1.5) if sometimes(0.3) else None
+    if signal.keys() == {"n", "sparsity"} and sometimes(0.2):
+        signal["prior"] = mixture(random, count, signal["n"], signal.pop("sparsity"))
     scenario = {"seed": seed, "signal": signal, "sensors": sensors, "allocation": allocation}
     return scenario | {"trials": TRIALS, "stretch": stretch}
+
+
+def mixture(random: np.random.Generator, count: int, n: int, sparsity: float) -> csnet.GaussianMixture:
+    """Up to three components of unequal variance, half of the time with means."""
+    shape = count, 1, (components := random.integers(1, 4))
+    weights, variances = (
+        sparsity * random.dirichlet(np.ones(components)),
+        10 ** random.uniform(-1.5, 0.5, components),
+    )
+    means = random.normal(size=components) * random.integers(2)
+    parts = np.full(shape, variances), np.zeros((*shape, 0)), np.full(shape, means)
+    return csnet.GaussianMixture(np.array([0, n]), weights[None], *parts)
 
 
 def held(seed: int, backend: str) -> dict[str, Any]:

@@ -1,14 +1,12 @@
 """A group of sensors, and their half of a round: a denoiser, then a linear step with its likelihood."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from sensors.arrays import Floats, Ints, Mask, row_squares
 from sensors.learning import learned
 from sensors.links.protocol import Link
 from sensors.measurements import Measurements
-from sensors.messages import Belief, Evidence
+from sensors.messages import Belief, Evidence, weighted
 from sensors.method import Method
 from sensors.priors.mixture import GaussianMixture
 from sensors.state import Posterior, State, merged
@@ -76,7 +74,7 @@ class SensorGroup:
             state.prior = learned(state.prior, self.data.groups, *seen, self.method.least_own)
         state.progress, stepping = self.stopping.judge(state, new, active)
         state.posterior = merged(state.posterior, active, new)
-        if self.finisher and (solve := self.finisher.attempt(state, belief, active)):
+        for solve in self.finisher.attempts(state, belief, active) if self.finisher else ():
             state.solves[solve.tried] += 1
             state.next_solve[solve.tried] = belief.round + state.solves[solve.tried]
             self._stop(solve.solved, solve.signals, solve.noise)
@@ -102,10 +100,10 @@ class SensorGroup:
         state.progress.expected_nmse[sensors] = error / np.maximum(error + row_squares(signals), 1e-300)
 
     def _evidence(self, each: bool) -> Evidence:
-        state, pseudo = self.state, self.state.pseudo
-        if state.waiting:
-            state = replace(state, pseudo=pseudo._replace(precision=pseudo.precision * self.is_lead[:, None]))
-        return self.denoiser.evidence(state, each)
+        share = 0.0 if self.state.waiting else self.method.follower_share
+        if share == 1:
+            return self.denoiser.evidence(self.state, each)
+        return weighted(self.denoiser.evidence(self.state, True), np.where(self.is_lead, 1.0, share), each)
 
     def _lead_noise(self) -> float:
         lead, progress = self.lead, self.state.progress

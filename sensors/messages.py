@@ -41,6 +41,11 @@ Message = TypeVar("Message", Evidence, Belief)
 # A message begins with three arrays. The first two have an entry for each position, and can be quantised.
 
 
+def weighted(evidence: Evidence, shares: Floats, each: bool = False) -> Evidence:
+    """From each sensor's evidence, the sum of these shares of it, or those of `each`."""
+    return Evidence(*(np.einsum(f"k,k...->{'k' * each}...", shares, part) for part in evidence[:3]))
+
+
 def quantised(message: Message, bits: int | None) -> Message:
     """As it arrives. The arrays may have a first axis of senders."""
     if not bits:

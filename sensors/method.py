@@ -20,4 +20,5 @@ class Method:
     learn: bool
     least_own: float  # the share of a signal's power to which quantised messages blur what sensors share
     lead_first: bool  # the others' evidence waits until the lead has converged
+    follower_share: float  # of their evidence, that then counts
     target: float  # the NMSE at which the lead's solo rounds end

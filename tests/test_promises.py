@@ -10,11 +10,10 @@ from scipy.stats import binom
 import csnet
 
 
-def mixture(weights, variances):
-    shape = (2, 1, len(weights))
-    return csnet.GaussianMixture(
-        np.array([0, 1000]), np.array([weights]), np.full(shape, variances), np.zeros((*shape, 0))
-    )
+def mixture(weights, variances, means=0.0, count=2):
+    shape = (count, 1, len(weights))
+    parts = np.full(shape, variances), np.zeros((*shape, 0)), np.full(shape, means)
+    return csnet.GaussianMixture(np.array([0, 1000]), np.array([weights]), *parts)
 
 
 def holds(result, reliability=0.95):
@@ -84,6 +83,23 @@ def test_a_round_limit_is_planned_for_or_named():
 def test_plans_for_a_shared_matrix_hold(count, correlation, rates):
     network = {"sensors__count": count, "signal__correlation": correlation, "allocation__rates": rates}
     assert holds(run(trials=60, signal__n=500, sensors__shared_matrix=True, **network))
+
+
+@pytest.mark.parametrize(("weights", "means"), [([0.05], [1.0]), ([0.004, 0.004], [-1.4, 1.4])])
+def test_plans_for_a_shared_matrix_hold_with_means(weights, means):
+    network = {"signal__prior": mixture(weights, 0.2, means, 8), "sensors__count": 8}
+    assert holds(run(trials=40, sensors__shared_matrix=True, sensors__noise_variance=3e-5, **network))
+
+
+def test_a_quiet_follower_finds_what_its_noisy_lead_cannot_see():
+    assert holds(run(trials=300, signal__sparsity=0.007, sensors__noise_variance=[1e-3, 1e-6]))
+
+
+def test_the_least_noisy_of_equal_sensors_leads():
+    network = {"signal__n": 200, "signal__sparsity": 0.01, "sensors__noise_variance": [0.02, 1e-3, 4e-6]}
+    result = run(trials=200, sensors__shared_matrix=True, allocation__rates="equal", **network)
+    assert result.plan.lead == 2
+    assert holds(result)
 
 
 def test_few_noisy_non_zeros_get_a_default_target_that_is_useful_and_holds(tmp_path):

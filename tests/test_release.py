@@ -41,6 +41,17 @@ def test_plans_results_and_experiments(name, tmp_path):
     assert repr(csnet.load(tmp_path)) == repr(loaded)
 
 
+def test_a_stated_target_rmse_still_decides_success(tmp_path):
+    shutil.copytree(RELEASE / "result", tmp_path, dirs_exist_ok=True)
+    record, worst = json.loads((tmp_path / "results.json").read_text()), csnet.load(tmp_path).totals
+    worst = np.sqrt(worst.error / worst.samples).max()
+    record["stored"]["scenario"].pop("target_db", None)
+    for share in (0.99, 1.01):
+        record["stored"]["scenario"]["target_rmse"] = share * worst
+        (tmp_path / "results.json").write_text(json.dumps(record))
+        assert (csnet.load(tmp_path).success_rate == 1) == (share > 1)
+
+
 def test_a_scenario_runs_on_the_same_signals():
     assert np.array_equal(run(NETWORK).signals, csnet.load(RELEASE / "result").signals)
 

@@ -78,12 +78,7 @@ def _trials(key: str, cell: Simulation, indices: Sequence[int]) -> tuple[str, li
     for index in indices:
         with cell.scenario.blamed():
             trial = run_trial(backend, cell, index)
-        totals, success = (
-            trial.totals,
-            trial.totals.on_target(
-                cell.model.plan.target, cell.scenario.target_rmse or cell.model.plan.target_rmse
-            ),
-        )
+        totals, success = trial.totals, trial.totals.on_target(cell.model.plan)
         row = {
             "trial": index,
             "nmse_db": totals.nmse_db,

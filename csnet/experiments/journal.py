@@ -10,8 +10,9 @@ from typing import Any
 from csnet.experiments.fingerprints import STEM
 from csnet.output.folders import publishing
 from csnet.output.saving import JOURNAL
-from csnet.output.storage import FORMAT
 from sensors.errors import InputError
+
+FORMAT = 1
 
 
 class Journal:

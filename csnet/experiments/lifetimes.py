@@ -90,7 +90,7 @@ def _row(simulation: Simulation, batteries: Floats, totals: Totals) -> dict[str,
     plan, windows = simulation.model.plan, simulation.signals.windows
     first, met = (
         int((totals.joules / batteries).argmax()),
-        totals.on_target(plan.target, simulation.scenario.target_rmse),
+        totals.on_target(plan),
     )
     return {
         "days": totals.lifetime_days(batteries, windows * simulation.window_seconds),
@@ -122,7 +122,7 @@ def _plain(simulation: Simulation, counts: Ints) -> Totals:
 
 def _spline_counts(simulation: Simulation) -> Ints:
     plan, length = simulation.model.plan, simulation.model.ensemble.size
-    counts, target = np.full(len(plan.names), length), (plan.target, simulation.scenario.target_rmse)
+    counts = np.full(len(plan.names), length)
     if (
         simulation.planner.problem.budget is not None
         or plan.target is None
@@ -131,6 +131,6 @@ def _spline_counts(simulation: Simulation) -> Ints:
         return np.full(len(counts), min(length, plan.equal_count))
     for count in np.unique(np.geomspace(2, length, 40).astype(int))[::-1]:
         trials = (_plain(fold, np.full(len(counts), count)) for fold in folds)
-        enough = np.all([np.asarray(totals.on_target(*target)) for totals in trials], axis=0)
+        enough = np.all([np.asarray(totals.on_target(plan)) for totals in trials], axis=0)
         counts[enough & (counts <= 1.3 * count + 1)] = count  # a lucky low count after misses does not stand
     return counts

@@ -78,7 +78,7 @@ def planner_of(scenario: Scenario, signals: Signals, statistics: Statistics, ens
         predicted_history=unknown,
         target=problem.target,
         notes=statistics.notes + _assumptions(scenario, ensemble),
-        target_rmse=np.sqrt(problem.target * problem.prior.energy)
+        target_rmse=np.sqrt(problem.target * np.maximum(problem.prior.energy, 1e-100))
         if problem.absolute and problem.target is not None
         else None,
     )

@@ -48,8 +48,7 @@ def validated(backend: Backend, simulation: Simulation, equal: bool) -> Plan:
         tried = (
             run_trial(Backend(), fold.under(allotted(plan, problem, rates), planner), 1) for fold in trials
         )
-        target = plan.target, simulation.scenario.target_rmse
-        return np.asarray(np.max([np.asarray(trial.totals.excess(*target)) for trial in tried], axis=0))
+        return np.asarray(np.max([np.asarray(trial.totals.excess(plan)) for trial in tried], axis=0))
 
     rates, missing = raised(problem, plan.rates, excess, equal)
     note = f"Checked on held-out training windows, which raised the budget from {plan.budget:.4g}."

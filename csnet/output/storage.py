@@ -17,7 +17,7 @@ from sensors.archives import DAMAGED
 from sensors.errors import InputError
 from sensors.priors.mixture import GaussianMixture
 
-FORMAT = 1
+FORMAT = 2
 RECORD, ARRAYS = "results.json", "arrays.npz"
 
 
@@ -36,10 +36,14 @@ def write(subject: object, summary: dict[str, Any], folder: Path) -> None:
 def read(folder: Path) -> Plan | Result | Experiment:
     try:
         record = json.loads((folder / RECORD).read_text(encoding="utf-8"))
-        if record["format"] != FORMAT:
-            raise ValueError(f"its format is {record['format']!r}, and this csnet reads format {FORMAT}")
+        if record["format"] not in range(1, FORMAT + 1):
+            raise ValueError(
+                f"its format is {record['format']!r}, and this csnet reads formats up to {FORMAT}"
+            )
         with np.load(folder / ARRAYS) as arrays:
             stored = _restore(record["stored"], arrays)
+        if record["format"] == 1 and record["type"] == "Result":
+            _migrate(stored)
         if record["type"] == "Plan":
             return Plan(**stored)
         stored["scenario"] = Scenario(**stored["scenario"])
@@ -51,6 +55,12 @@ def read(folder: Path) -> Plan | Result | Experiment:
         return Experiment(**stored | {key: DataFrame(stored[key]) for key in ("table", "trials")})
     except DAMAGED as error:
         raise InputError(f"{folder}: cannot be loaded: {error}") from None
+
+
+def _migrate(result: dict[str, Any]) -> None:
+    """From format 1, in which only the scenario held a stated `target_rmse`."""
+    if stated := result["scenario"].get("target_rmse"):
+        result["plan"]["target_rmse"] = np.full(len(result["plan"]["names"]), float(stated))
 
 
 def columns_of(frame: Any) -> dict[str, list[Any]]:

@@ -13,6 +13,7 @@ from scipy.special import chdtrc, chdtri, fdtrc, fdtri, ndtr, ndtri, pdtr
 
 from csnet.theory.evolution import EXACT, UNLIMITED, Doubt, Evolution, evolve
 from fusion.decoders.message_passing import round_limit
+from fusion.schedules import lead_of
 from sensors.arrays import Floats
 
 if TYPE_CHECKING:
@@ -69,8 +70,10 @@ class FiniteSize:
             growth = self.largest_support(deviations) / problem.sparsity
             most = 1 / np.maximum(prior.sparsity, 1e-300)[:, None]
             prior = replace(prior, weights=prior.weights * np.minimum(growth, most))
-        witnesses = problem.novelty * problem.copies
-        witnesses[rates.argmax()] += 1 - problem.novelty
+        witnesses = problem.copies
+        if problem.novelty < 1:
+            witnesses = problem.novelty * witnesses
+            witnesses[lead_of(rates, problem.noise_at(rates))] += 1 - problem.novelty
         mmse = prior.mmse(witnesses, support_known, rough=not exact)
         doubt = Doubt(0.0) if support_known else Doubt(1.0, self.hardness * deviations)
         projections = np.maximum(rates - problem.reserved / problem.n, 0.5 / problem.n)
@@ -90,9 +93,13 @@ class FiniteSize:
         spare = (rates - largest) * problem.n
         noisy = (problem.noise_at(rates) > 0) & (spare > 0)
         size, risk = max(self.support, 1.0), (1 - problem.reliability) / problem.copies.sum()
-        widths = np.where(noisy, 1 / np.maximum(spare, 1), 0.0) + (1e-9 if problem.absolute else 1 / size)
+        # Where a few large non-zeros hold most of the energy, it scatters like that of a smaller support.
+        strong = self.support / (1 if problem.absolute else max((problem.prior.kurtosis - 1) / 2, 1))
+        widths = np.where(noisy, 1 / np.maximum(spare, 1), 0.0) + (
+            1e-9 if problem.absolute else 1 / max(strong, 1)
+        )
         distinct, which = np.unique(np.maximum(1 / widths, 1.0), return_inverse=True)
-        scatter = fdtri(size, distinct, 1 - risk)[which] * _widening(self.support, risk, problem.absolute)
+        scatter = fdtri(size, distinct, 1 - risk)[which] * _widening(strong, risk, problem.absolute)
         # A trial seldom has both a large support and an unlucky error, so half of the crowding is let off.
         crowding = np.where(noisy, spare / np.maximum((rates - problem.sparsity) * problem.n, 1), 1.0)
         strayed: Floats = nmse * scatter * np.sqrt(np.maximum(crowding, CROWDED)) * problem.sparsity / largest

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fusion.schedules import lead_of
 from sensors.arrays import Floats, Ints
 
 
@@ -28,7 +29,7 @@ class Plan:
         predicted_history: the mean MSE after each round.
         target: the NMSE to reach, if there is one.
         notes: where the plan is short, and what its prediction assumes.
-        target_rmse: the target as an error, where a trial's own energy scatters too much to be its measure.
+        target_rmse: the target as an error, if it is stated so, or a trial's own energy scatters too much.
     """
 
     policy: str
@@ -69,8 +70,8 @@ class Plan:
 
     @property
     def lead(self) -> int:
-        """The sensor with most measurements."""
-        return int(self.measurements.argmax())
+        """The sensor with most measurements; among several, the one with least noise."""
+        return lead_of(self.measurements, self.noise_variance)
 
     @property
     def predicted_nmse_db(self) -> float:

@@ -104,7 +104,7 @@ class Result:
     @property
     def on_target(self) -> Mask | None:
         """(trials, sensors): which reached their target, if there is one."""
-        return self.totals.on_target(self.plan.target, self.scenario.target_rmse or self.plan.target_rmse)
+        return self.totals.on_target(self.plan)
 
     @property
     def successes(self) -> Mask | None:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from csnet.results.plans import decibels
+from csnet.results.plans import Plan, decibels
 from sensors.arrays import Floats, Ints, Mask
 from sensors.links.protocol import Traffic
 
@@ -83,14 +83,14 @@ class Totals(Mapping[str, Floats]):
     def joules(self) -> Floats:
         return self.sensing_joules + self.radio_joules
 
-    def excess(self, target: Floats | None, target_rmse: Floats | float | None) -> Floats | None:
-        """Each error over what its target allows."""
-        if target_rmse is not None:
-            return ratio(self.error, self.samples) / target_rmse**2
-        return None if target is None else self.nmse / target
+    def excess(self, plan: Plan) -> Floats | None:
+        """Each error over what the plan's target allows."""
+        if plan.target_rmse is not None:
+            return ratio(self.error, self.samples) / plan.target_rmse**2
+        return None if plan.target is None else self.nmse / plan.target
 
-    def on_target(self, target: Floats | None, target_rmse: Floats | float | None) -> Mask | None:
-        return None if (excess := self.excess(target, target_rmse)) is None else excess <= 1
+    def on_target(self, plan: Plan) -> Mask | None:
+        return None if (excess := self.excess(plan)) is None else excess <= 1
 
     def lifetime_days(self, batteries: Floats, seconds: float) -> float | None:
         """Until the first battery is empty, if these are the totals of so many seconds."""

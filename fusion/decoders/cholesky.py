@@ -80,7 +80,7 @@ class ActiveSet:
         factor.size[0], factor.chosen[:size], factor.upper[:size, :size] = size, chosen, upper
         factor.amplitudes[:size], factor.inverse[:size] = inverse @ rows[:, -1], row_squares(inverse)
         _account(rows, factor.correlations, factor.distances, -1.0)
-        self.left -= rows[:, -1] @ rows[:, -1]
+        self.left -= float(rows[:, -1] @ rows[:, -1])
 
     def remove(self, place: int) -> None:
         """Drop `chosen[place]`."""

@@ -14,7 +14,7 @@ from fusion.decoders.base import Decoder, Received
 from fusion.decoders.fallback import second_opinion
 from fusion.reconstruction import Reconstruction
 from fusion.repetition import novelty
-from fusion.schedules import SCHEDULES, LeadFirst, Schedule
+from fusion.schedules import SCHEDULES, LeadFirst, Schedule, lead_of
 from sensors.arrays import Floats, Ints
 from sensors.compiled import serial_blas
 from sensors.denoisers.bayes import IndividualBayes, JointBayes
@@ -77,7 +77,7 @@ class MessagePassing(Decoder):
     ) -> Rounds:
         """For a whole network, whose sensors have `counts` measurements and send values of `bits` bits."""
         step, learn = self._step(prior, counts, ensemble), self._learns(known)
-        schedule = self._schedule(repeats=known and not novelty(prior, ensemble.shared))
+        schedule = self._schedule(repeats := known and not novelty(prior, ensemble.shared))
         steady = prior.sparse and counts.min() >= STEADY + prior.support_size
         damping = (0.8 if prior.sparse else 0.7) if step == "vamp" else 1.0 if steady else 0.85
         blur = min((EVIDENCE_RANGE / 2**bits) ** 2, 0.3) if bits and prior.rank else 0.0
@@ -91,6 +91,7 @@ class MessagePassing(Decoder):
             learn=learn,
             least_own=blur + 1e-9,
             lead_first=schedule is LeadFirst,
+            follower_share=1 / max(len(counts) - 1, 1) if repeats and schedule is LeadFirst else 1.0,
             target={Schedule: np.inf, LeadFirst: 0.0}.get(schedule, target),
         )
         return Rounds(method, combiner, schedule, self.max_rounds or round_limit(prior.n))
@@ -118,7 +119,7 @@ class MessagePassing(Decoder):
         rounds = self.rounds(
             prior, received.known, counts, data.ensemble, received.target, None, received.log_odds
         )
-        is_lead = np.arange(len(counts)) == counts.argmax()
+        is_lead = np.arange(len(counts)) == lead_of(counts, data.likelihood.noise)
         group = SensorGroup(data, prior, rounds.method, PerfectLink(len(counts)), is_lead)
 
         def exchange(belief: Belief | None) -> list[Evidence]:

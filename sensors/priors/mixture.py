@@ -134,6 +134,13 @@ class GaussianMixture:
         """The mean square of an entry, for each sensor."""
         return self.band_energy @ self.shares
 
+    @cached_property
+    def kurtosis(self) -> float:
+        """Of the non-zeros about zero, in the sensor where it is greatest. A Gaussian's is 3."""
+        weights, squares = self.weights * self.shares[:, None], self.mean_squares
+        fourth = ((3 * np.square(squares) - 2 * self.means**4) * weights).sum(axis=(1, 2))
+        return float((fourth * weights.sum() / np.maximum(np.square(self.energy), 1e-300)).max())
+
     def of(self, sensors: Ints) -> "GaussianMixture":
         """Restricted to these sensors."""
         parts = self.variances[sensors], self.factors[sensors], self.means[sensors]

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from sensors.arrays import Floats
+from sensors.messages import weighted
 from sensors.priors.groups import VarianceGroups
 from sensors.priors.posterior import evidence, layout_of, pool, posterior
 
@@ -23,8 +24,9 @@ class SampledMmse:
     """
 
     def __init__(self, prior: "GaussianMixture", copies: Floats, rough: bool = False) -> None:
-        repeats = np.maximum(np.rint(copies).astype(np.int64), 1)
+        repeats = np.maximum(np.ceil(copies - 1e-9).astype(np.int64), 1)
         self.first, self.everyone = np.cumsum(repeats) - repeats, np.repeat(np.arange(len(repeats)), repeats)
+        self.shares = (copies / repeats)[self.everyone]  # of each sensor's evidence, that count
         self.prior = prior = prior.of(self.everyone)
         sensors, bands, components = prior.variances.shape
         # Near a phase transition, sampling noise would move the plan.
@@ -44,7 +46,8 @@ class SampledMmse:
         precision, layout = np.maximum(precision[self.everyone], 1e-200), layout_of(self.prior, self.groups)
         z = (self.signal + self.noise / np.sqrt(precision)[:, :, None, None]).reshape(len(precision), -1)
         precision = precision.take(self.groups.band, axis=1)
-        belief = pool(evidence(layout, z, precision), self.prior.weights, self.groups)
+        total = evidence(layout, z, precision, each=(discounted := self.shares.min() < 1))
+        belief = pool(weighted(total, self.shares) if discounted else total, self.prior.weights, self.groups)
         mean, variance = posterior(layout, z, precision, belief, self.first)
         doubt = np.zeros(variance.shape)
         if self.prior.sparse:

@@ -1,14 +1,16 @@
 """The finishing solve: once the support is clear, a sensor solves for its amplitudes directly.
 
 Iteration is slow, and at small n unstable, for a sensor with few measurements beyond the support size.
+So is finding the last non-zeros: rounds on a few dozen measurements take them for noise, and settle.
 A solution counts only if its residual is no larger than the noise explains; otherwise the rounds go on.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from sensors.arrays import Floats, Ints
+from sensors.arrays import Floats, Ints, row_squares
 from sensors.compiled import in_threads, kernel
 from sensors.likelihoods import NOISE_FLOOR
 from sensors.measurements import Measurements
@@ -21,6 +23,8 @@ CROWDED = 0.6  # non-zeros to a measurement, above which the solve is faster tha
 SMALL = 500_000  # entries of a matrix below which an exact solve always is
 MISSED = 0.1  # non-zeros that may be expected outside the chosen columns
 DEPENDENT = 1e-10  # the share of a column outside the others' span, below which it adds nothing
+STUCK = 6  # times the noise, above which the residual of a settled sensor holds a missed non-zero
+ADDED, SPARE = 4, 4  # the columns that it may add, and the measurements that must be left to check them
 
 
 class Solve(NamedTuple):
@@ -34,22 +38,45 @@ class Finisher:
     def __init__(self, data: Measurements, prior: GaussianMixture) -> None:
         self.data, counts, noise = data, data.likelihood.counts, data.likelihood.noise
         self.noise = np.zeros(len(counts)) if noise is None else noise
-        self.amplitude = prior.total_variances[:, :, 0]
+        self.amplitude = prior.band_energy / np.maximum(prior.sparsity, 1e-300)
         self.band = np.repeat(data.groups.band, data.groups.sizes)
         entries, gaussian = counts * data.operator.n, prior.weights.shape[1] == 1 and not prior.means.any()
-        # With noise, a sensor's own solve would waste what correlated sensors know about its amplitudes.
-        allowed = gaussian & (entries <= STORABLE) & ((self.noise == 0) | (prior.rank == 0))
+        # With noise, a sensor's own solve would waste what a mixture or other sensors say of its values.
+        allowed = prior.sparse & (entries <= STORABLE) & ((self.noise == 0) | (gaussian and prior.rank == 0))
         always = (self.noise == 0) & (entries <= SMALL)
         self.worthwhile = np.where(allowed, np.where(always, -1, CROWDED * counts), np.inf)
         self.least = self.worthwhile.min()
+        searches = prior.sparse & (entries <= SMALL) & (noise is not None)
+        self.stuck = np.where(searches, STUCK * self.noise + data.floor(prior) * 1e6, np.inf)
 
-    def attempt(self, state: State, belief: Belief, active: Ints) -> Solve | None:
-        """For those of the active sensors that are ready for it, if any."""
-        probability = belief.probabilities[0]
-        support = probability.sum()
-        if support <= self.least:
+    def attempts(self, state: State, belief: Belief, active: Ints) -> Iterator[Solve]:
+        """For those of the active sensors that are ready for it."""
+        if solve := self._on_the_support(state, belief, active):
+            yield solve
+        for k in np.flatnonzero((state.pseudo.residual > self.stuck) & ~state.progress.unconverged).tolist():
+            due = k in active and belief.round >= state.next_solve[k]
+            if due and (solve := self._completed(k, belief.probabilities.sum(axis=0))):
+                yield solve
+
+    def _completed(self, sensor: int, probability: Floats) -> Solve | None:
+        """Add to the likely columns the one that explains most of the residual, until noise explains it."""
+        matrix, y = self.data.operator.matrix(sensor), self.data.likelihood.vectors[sensor]
+        columns, solve = np.flatnonzero(probability > 0.5), None
+        for _ in range(min(ADDED, len(y) - len(columns) - SPARE)):
+            span = np.linalg.qr(matrix[:, columns].astype(float))[0]
+            outside = matrix - span @ (span.T @ matrix)
+            gains = np.square(y @ outside) / (
+                row_squares(outside.T) + DEPENDENT * row_squares(matrix.T) + 1e-300
+            )
+            columns = np.append(columns, gains.argmax())
+            if len((solve := self._solve(np.array([sensor]), columns, np.ones(len(columns)))).solved):
+                break
+        return solve
+
+    def _on_the_support(self, state: State, belief: Belief, active: Ints) -> Solve | None:
+        if (support := belief.probabilities.sum()) <= self.least:
             return None
-        ranked = np.sort(probability)
+        ranked = np.sort(probability := belief.probabilities.sum(axis=0))
         needed = max(len(ranked) - int(np.searchsorted(np.cumsum(ranked), MISSED)), 1)
         ready = (support > self.worthwhile[active]) & (belief.round >= state.next_solve[active])
         ready &= needed < self.data.likelihood.counts[active] + (needed - support < 1e-6)
