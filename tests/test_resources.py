@@ -115,7 +115,8 @@ def test_what_was_installed_beside_a_users_module_is_not_sent(tmp_path, monkeypa
         assert ray.cloudpickle.list_registry_pickle_by_value() & {"targeted", "own_module"} == {"own_module"}
 
 
-def test_a_run_to_its_last_round_stays_within_the_estimate():
+@pytest.mark.parametrize("finish", [True, False])
+def test_a_run_to_its_last_round_stays_within_the_estimate(finish):
     long = scenario(
         signal__n=4000,
         sensors__count=25,
@@ -123,12 +124,14 @@ def test_a_run_to_its_last_round_stays_within_the_estimate():
         sensors__noise_variance=1e-3,
         fusion__max_rounds=60,
         fusion__tolerance=0,
+        fusion__finish=finish,
     )
     simulation = planned(Backend(), prepared(long))
     warm_up()
     tracemalloc.start()
     try:
-        simulate(Backend(), simulation)
+        result = simulate(Backend(), simulation)
+        assert finish or result.trial_rounds.min() == 60
         assert tracemalloc.get_traced_memory()[1] <= sum(simulation.bytes_needed())
     finally:
         tracemalloc.stop()
