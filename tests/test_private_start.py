@@ -27,8 +27,8 @@ def watch(process, until):
     family, commands, addresses, deadline = set(), set(), set(), time.monotonic() + 120
     while process.poll() is None and not until(commands):
         assert time.monotonic() < deadline
-        with suppress(psutil.Error):
-            for member in [process, *process.children(recursive=True)]:
+        for member in [process, *process.children(recursive=True)]:
+            with suppress(psutil.Error):  # for each alone, so that a zombie hides no other
                 family.add(member)
                 commands.add(" ".join(member.cmdline()))
                 for link in member.net_connections("inet"):
