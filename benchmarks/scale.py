@@ -52,7 +52,7 @@ def round_seconds(count, extra, repeats):
     """From two runs that differ only in their number of rounds."""
 
     def seconds(rounds):
-        result = csnet.run(network(count, finish=False, tolerance=0, max_rounds=rounds))
+        result = csnet.run(network(count, finish=False, tolerance=0, max_rounds=rounds, local_steps=1))
         assert result.rounds == rounds
         return result.seconds
 

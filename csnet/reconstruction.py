@@ -20,6 +20,7 @@ from sensors.likelihoods import Gaussian
 from sensors.measurements import UsersMeasurements
 from sensors.operators.users import usable, without_copies
 from sensors.priors.mixture import BernoulliGaussian, Prior
+from sensors.quantiser import Quantised
 from sensors.steps.linear import DIRECT_ENTRIES
 
 __all__ = ["Data", "Reconstruction", "reconstruct"]
@@ -33,6 +34,8 @@ def reconstruct(
     decoder: Any = DEFAULT,
     prior: Prior | None = None,
     noise_variance: ArrayLike | None = None,
+    *,
+    thresholds: Any = None,
     **settings: Any,
 ) -> Reconstruction:
     """Recover K signals of length n from `measurements[k] = matrices[k] @ signals[k] + noise`.
@@ -43,6 +46,8 @@ def reconstruct(
         decoder: a name, your own function of a `csnet.Data`, or `module:name`.
         prior: such as `BernoulliGaussian(0.1)`. Default: learned from the measurements.
         noise_variance: one, or one for each sensor. Default: learned.
+        thresholds: of the quantiser, if the measurements only tell its cell: 0 for signs, a rising list, or
+            one list for each sensor. A measurement is then any value in its cell, the lower edge included.
         settings: the keys of a scenario's [fusion], such as `denoiser`, and the decoder's own options.
 
     Returns:
@@ -56,6 +61,8 @@ def reconstruct(
     mixture = guess.mixture(count, n) if prior is None else own_prior(prior, "prior", count, n)
     noise = None if noise_variance is None else _noise(noise_variance, count)
     data = UsersMeasurements(matrices, Gaussian(np.concatenate(vectors), starts, noise), mixture.edges)
+    if thresholds is not None:
+        data.likelihood = _quantised(data.likelihood, thresholds, data.expected_square(mixture))
     return chosen.decode(Received(data, mixture, known=prior is not None))
 
 
@@ -114,6 +121,28 @@ def _rows(matrix: Any, kept: Ints) -> Any:
     if not hasattr(matrix, "matvec"):
         return matrix[kept]
     return aslinearoperator(sparse.eye_array(matrix.shape[0], format="csr")[kept]) @ matrix
+
+
+def _quantised(given: Gaussian, thresholds: Any, expected: Floats) -> Quantised:
+    count = len(given.counts)
+    each = (
+        thresholds if np.iterable(thresholds) and all(map(np.iterable, thresholds)) else [thresholds] * count
+    )
+    lists = [finite_array(own, "thresholds").ravel() for own in each]
+    if len(lists) != count or any(not len(own) or (np.diff(own) <= 0).any() for own in lists):
+        raise InputError(f"thresholds: should be one rising list of numbers, or {count} such lists")
+    cells = [np.searchsorted(own, y, side="right") for own, y in zip(lists, given.vectors, strict=True)]
+    if stuck := [k + 1 for k, own in enumerate(cells) if not np.ptp(own)]:
+        raise InputError(
+            f"thresholds: all of sensor {stuck[0]}'s measurements lie in one cell; give signs as -1 and 1"
+        )
+    edges = [np.concatenate([[-np.inf], own, [np.inf]]) for own in lists]
+    low, high = np.concatenate(
+        [own[[cell, cell + 1]] for own, cell in zip(edges, cells, strict=True)], axis=1
+    )
+    scales = np.array([np.square(own).mean() for own in lists])
+    guess = np.where(scales > 0, scales, expected + (0 if given.noise is None else given.noise))
+    return Quantised.of(low, high, given.starts, given.noise, guess)
 
 
 def _noise(noise_variance: ArrayLike, count: int) -> Floats:

@@ -35,7 +35,8 @@ def fit(scenario: ScenarioLike) -> Model:
     Returns:
         The model, which encodes signals to packets and decodes them.
     """
-    model = planned(Backend(), prepared(Scenario.load(scenario), simulated=False)).model
+    uploading = Scenario.load(scenario).uploading()
+    model = planned(Backend(), prepared(uploading, simulated=False)).model
     return replace(model, plan=Plan.of(model.plan)).sealed()
 
 

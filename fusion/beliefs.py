@@ -3,54 +3,56 @@
 import numpy as np
 
 from sensors.arrays import Floats
-from sensors.denoisers.thresholds import kept_share
-from sensors.messages import Belief, Evidence
+from sensors.messages import Evidence
 from sensors.priors.groups import VarianceGroups
 from sensors.priors.posterior import pool
 
 
 class Combiner:
-    """As it is, for sensors that decode alone: it hands back their empty evidence."""
+    """As it is, it hands the sum back."""
 
     weights: Floats | None = None  # the prior's, as fusion has learned them
-    probabilities: Floats | None = None  # the last ones, where they are a posterior on the support
 
     def __init__(self, groups: VarianceGroups) -> None:
         self.groups = groups
 
-    def combine(self, evidence: Evidence) -> Belief:
-        return Belief(*evidence[:3])
+    def combine(self, evidence: Evidence) -> Evidence:
+        return evidence
+
+    def support(self, combined: Evidence) -> Floats | None:
+        """The probability that each position is non-zero, where the evidence gives one."""
+        return None
 
 
 class Pooling(Combiner):
-    """Bayes' rule. Of the prior, fusion needs only the components' weights, which it can `learn` by EM.
+    """Of the prior, fusion needs only the components' weights, which it can `learn` by EM.
 
-    `log_odds` (n,) is what it knows of each position beforehand, beyond those weights.
+    `log_odds` (n,) is what it knows of each position beforehand. Both go to the sensors as more evidence.
     """
 
     weights: Floats
 
     def __init__(self, weights: Floats, learn: bool, log_odds: Floats | None, groups: VarianceGroups) -> None:
-        self.weights, self.learn, self.log_odds, self.groups = weights, learn, log_odds, groups
-        self.positions = np.diff(groups.band_edges)[:, None]
+        self.stated, self.weights, self.learn, self.log_odds = weights, weights, learn, log_odds
+        self.groups, self.positions = groups, np.diff(groups.band_edges)
 
-    def combine(self, evidence: Evidence) -> Belief:
+    def combine(self, evidence: Evidence) -> Evidence:
         if self.log_odds is not None:
             evidence = evidence._replace(log_ratios=evidence.log_ratios + self.log_odds)
-        belief = pool(evidence, self.weights, self.groups)
-        self.probabilities = belief.probabilities
-        if self.learn:
-            members = np.add.reduceat(belief.probabilities.T, self.groups.band_edges[:-1])
-            # Half a position's weight stays on the old values: a weight of exactly 0 or 1 could never change.
-            self.weights = np.divide(members + 0.5 * self.weights, self.positions + 0.5, order="C")
-        return belief
+        if not self.learn:
+            return evidence
+        learned = np.repeat((_log_odds(self.weights) - _log_odds(self.stated)).T, self.positions, axis=1)
+        probabilities = pool(evidence, self.weights, self.groups).probabilities[0]
+        members = np.add.reduceat(probabilities.T, self.groups.band_edges[:-1])
+        # Half a position's weight stays on the old values: a weight of exactly 0 or 1 could never change.
+        self.weights = np.divide(members + 0.5 * self.weights, self.positions[:, None] + 0.5, order="C")
+        return evidence._replace(log_ratios=evidence.log_ratios + learned)
+
+    def support(self, combined: Evidence) -> Floats:
+        return np.asarray(pool(combined, self.stated, self.groups).probabilities[0].sum(axis=0))
 
 
-class Shrinkage(Combiner):
-    """Group soft thresholding, by `thresholds` (one a band) noise deviations."""
-
-    def __init__(self, thresholds: Floats, groups: VarianceGroups) -> None:
-        self.threshold = np.repeat(thresholds[groups.band], groups.sizes)
-
-    def combine(self, evidence: Evidence) -> Belief:
-        return Belief(kept_share(self.threshold, evidence.log_ratios), *evidence[1:3])
+def _log_odds(weights: Floats) -> Floats:
+    return np.asarray(
+        np.log(np.maximum(weights, 1e-100) / np.maximum(1 - weights.sum(axis=1)[:, None], 1e-12))
+    )

@@ -6,7 +6,7 @@ from functools import reduce
 from operator import add
 
 from fusion.beliefs import Combiner
-from fusion.reconstruction import Ending
+from fusion.reconstruction import Ending, Status
 from fusion.schedules import Schedule
 from sensors.messages import Belief, Evidence
 from sensors.method import Method
@@ -26,14 +26,15 @@ class Rounds:
 
     def fuse(self, exchange: Exchange, groups: VarianceGroups) -> Ending:
         """Exchange beliefs for evidence until every sensor has converged."""
-        combiner, schedule, evidence = self.combiner(groups), self.schedule(), _total(exchange(None))
+        combiner, schedule = self.combiner(groups), self.schedule(self.method.local_steps)
+        evidence = _total(exchange(None))
         for round in range(1, self.limit + 1):
-            belief = Belief(*combiner.combine(evidence)[:3], round, schedule.solo(evidence.lead_noise))
-            evidence = _total(exchange(belief))
+            combined = combiner.combine(evidence)
+            evidence = _total(exchange(Belief(*combined[:3], round, schedule.solo(evidence.lead_noise))))
             if not evidence.unconverged:
                 break
-        support = None if combiner.probabilities is None else combiner.probabilities.sum(axis=0)
-        return Ending("max-rounds" if evidence.unconverged else "converged", round, combiner.weights, support)
+        status: Status = "max-rounds" if evidence.unconverged else "converged"
+        return Ending(status, round, combiner.weights, combiner.support(combined))
 
 
 def _total(groups: Sequence[Evidence]) -> Evidence:

@@ -67,10 +67,16 @@ class Reconstruction:
         state, noise = group.state, group.data.likelihood.noise
         return cls(
             state.posterior.mean,
-            "diverged" if state.diverged.any() else ending.status,
+            "diverged"
+            if state.diverged.any()
+            else "max-rounds"
+            if state.progress.unconverged.any()
+            else ending.status,
             ending.rounds,
             state.prior if ending.weights is None else replace(state.prior, weights=ending.weights),
-            group.step.noise(state) * state.running if noise is None else noise,
+            group.data.likelihood.plausible(group.step.noise(state) * state.running)
+            if noise is None
+            else noise,
             ending.support,
             state.progress.updates,
             state.pseudo.residual,

@@ -6,8 +6,8 @@ import numpy as np
 
 from sensors.arrays import Floats, Ints
 
-PROGRESS = 0.02  # the least relative fall of the lead's noise that earns it another round alone
-GRACE = 4  # rounds alone that the lead always gets: the others' news takes that long to show in its noise
+PROGRESS = 0.02  # the least relative fall of the lead's noise that earns it another step alone
+GRACE = 4  # steps alone that the lead always gets: the others' news takes that long to show in its noise
 
 
 def lead_of(counts: Ints | Floats, noise: Floats | None) -> int:
@@ -18,6 +18,9 @@ def lead_of(counts: Ints | Floats, noise: Floats | None) -> int:
 class Schedule:
     """As it is, Type I: all sensors update in every round."""
 
+    def __init__(self, local_steps: int) -> None:
+        self.local_steps = local_steps
+
     def solo(self, lead_noise: float) -> bool:
         return False
 
@@ -25,12 +28,14 @@ class Schedule:
 class TypeTwo(Schedule):
     """The lead updates alone for as long as it makes progress alone."""
 
-    def __init__(self) -> None:
-        self.previous, self.alone = math.inf, 0
+    previous, alone = math.inf, 0
 
     def solo(self, lead_noise: float) -> bool:
         previous, self.previous = self.previous, lead_noise
-        progress = self.alone < GRACE or lead_noise < (1 - PROGRESS) * previous
+        progress = (
+            self.alone * self.local_steps < GRACE
+            or lead_noise < (1 - PROGRESS) ** self.local_steps * previous
+        )
         self.alone = self.alone + 1 if lead_noise > 0 and progress else 0
         return self.alone > 0
 
@@ -38,8 +43,7 @@ class TypeTwo(Schedule):
 class LeadFirst(Schedule):
     """The lead decodes alone until it has converged; only then do the others start."""
 
-    def __init__(self) -> None:
-        self.alone = True
+    alone = True
 
     def solo(self, lead_noise: float) -> bool:
         self.alone = self.alone and lead_noise > 0

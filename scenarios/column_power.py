@@ -32,7 +32,7 @@ def network(n: int, blocks: Sequence[float], noise: float) -> csnet.Scenario:
         signal={"n": n, "blocks": [{"share": 0.5, "sparsity": sparsity} for sparsity in blocks]},
         sensors={"count": 1, "noise_variance": noise},
         allocation={"rates": [RATE]},
-        fusion={"decoder": "soft-threshold", "damping": 1},
+        fusion={"decoder": "soft-threshold", "damping": 1, "local_steps": 1},
     )
 
 

@@ -47,7 +47,7 @@ def transitions(script: Script) -> None:
             trials=script.pick(15, 1),
             signal=fixed_size(sparsity),
             sensors={"count": count},
-            fusion={"decoder": decoder, "max_rounds": 200},
+            fusion={"decoder": decoder, "max_rounds": 200, "local_steps": 1},
         )
         table = csnet.sweep(scenario, {"allocation.rates": rates.tolist()}, backend=script.backend).table
         rows.append((name, sparsity, least.mean(), halfway(rates.mean(axis=1), table["success_rate"])))
@@ -83,7 +83,7 @@ def joint_or_sequential(script: Script) -> None:
                 trials=script.pick(40, 3),
                 signal={"n": n, **signal},
                 sensors={"count": count},
-                fusion={"max_rounds": 200},
+                fusion={"max_rounds": 200, "local_steps": 1},
             )
             rates = [[lead] + [follower] * (count - 1) for lead in leads.tolist()]
             table = pd.DataFrame(
@@ -111,7 +111,9 @@ def schedules(script: Script) -> None:
     tables = []
     for count in script.pick([2, 5, 10, 20, 30], [5]):
         scenario = csnet.Scenario(
-            trials=script.pick(10, 1), allocation={"rates": [0.26] + [0.13] * (count - 1)}
+            trials=script.pick(10, 1),
+            allocation={"rates": [0.26] + [0.13] * (count - 1)},
+            fusion={"local_steps": 1},
         )
         over: dict[str, list[Any]] = {"fusion.finish": [False, True], "fusion.schedule": ["type1", "type2"]}
         table = csnet.sweep(scenario, over, backend=script.backend).table.assign(sensors=count)

@@ -8,7 +8,7 @@ import pandas as pd
 import csnet
 from scenarios.script import Script, launch, panels
 
-PLAIN = {"damping": 1, "finish": False, "max_rounds": 100}  # Algorithm 5.1
+PLAIN = {"damping": 1, "finish": False, "max_rounds": 100, "local_steps": 1}  # Algorithm 5.1
 FIGURES = {
     "5.11": (0.1, 0.0),
     "5.12": (0.5, 0.0),

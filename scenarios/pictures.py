@@ -63,7 +63,7 @@ def contour_power(script: Script) -> None:
             signal={"file": original, "prior": "fitted"},
             sensors={"snr_db": 20},
             allocation={"rates": [0.5], "column_power": power},
-            fusion={"decoder": "soft-threshold"},
+            fusion={"decoder": "soft-threshold", "local_steps": 1},
         )
         result = csnet.run(scenario, backend=script.backend)
         error, signal = (np.diff(each, axis=-1) for each in (result.estimates - original, original))
@@ -89,7 +89,7 @@ def common_support(script: Script) -> None:
         scenario = csnet.Scenario(
             signal={"n": signals.shape[1], "prior": prior, "source": lambda *_: signals},
             allocation={"rates": rates},
-            fusion={"decoder": decoder, "max_rounds": 200},
+            fusion={"decoder": decoder, "max_rounds": 200, "local_steps": 1},
         )
         result = csnet.run(scenario, backend=script.backend)
         for k, estimate in enumerate(result.estimates.reshape(original.shape)):
@@ -107,7 +107,7 @@ def common_support(script: Script) -> None:
 def colours(script: Script) -> None:
     photo = csnet.Scenario(
         signal={"file": "matplotlib:grace_hopper.jpg", "size": [script.pick(128, 32)] * 2},
-        fusion={"max_rounds": script.pick(None, 15)},
+        fusion={"max_rounds": script.pick(None, 15), "local_steps": 1},
     )
     models = {
         "one sparsity, DCT": {

@@ -9,7 +9,7 @@ from scipy.stats import binom
 import csnet
 from scenarios.script import Script, launch
 
-FIRST_SEED = 200_000  # the planner's constants were chosen on seeds below this
+FIRST_SEED = 300_000  # the planner's constants were chosen on seeds below this
 TRIALS = 50
 SIGNIFICANT = 0.002  # the chance of so few successes, below which a promise counts as broken
 EXACT_DB = -60.0  # errors below this are not compared
@@ -49,7 +49,20 @@ def drawn(seed: int) -> dict[str, Any]:
     if signal.keys() == {"n", "sparsity"} and sometimes(0.2):
         signal["prior"] = mixture(random, count, signal["n"], signal.pop("sparsity"))
     scenario = {"seed": seed, "signal": signal, "sensors": sensors, "allocation": allocation}
-    return scenario | {"trials": TRIALS, "stretch": stretch}
+    return scenario | {"link": linked(random) if sometimes(0.3) else {}, "trials": TRIALS, "stretch": stretch}
+
+
+def linked(random: np.random.Generator) -> dict[str, Any]:
+    """Coded messages, or uploads in few bits, some of which are lost for good."""
+    if random.random() < 0.2:
+        return {"bits": "auto"}
+    link: dict[str, Any] = {
+        "mode": "upload",
+        "bits": "auto" if random.random() < 0.3 else int(random.integers(5, 17)),
+    }
+    if random.random() < 0.3:
+        link |= {"radio": "lorawan-sf12", "confirmed": False, "loss": round(random.uniform(0.02, 0.3), 2)}
+    return link
 
 
 def mixture(random: np.random.Generator, count: int, n: int, sparsity: float) -> csnet.GaussianMixture:
@@ -75,7 +88,7 @@ def held(seed: int, backend: str) -> dict[str, Any]:
     except csnet.InputError:
         return row | {"refused": True}
     plan, success = result.plan, result.success_rate or 0.0
-    promised = not any("short" in note for note in plan.notes)
+    promised = not any("is short" in note for note in plan.notes)
     chance = binom.cdf(round(success * TRIALS), TRIALS, row["reliability"])
     errors = result.totals.error.sum(axis=-1)
     median = 10 * np.log10(max(np.median(errors) / (plan.n * plan.energy.sum()), 1e-30))

@@ -19,8 +19,10 @@ def read_archive(path: str | Path, what: str, version: int) -> Iterator[Any]:
     """The arrays by name. Whatever goes wrong inside the block is blamed on the file."""
     try:
         with Path(path).open("rb") as file, np.lib.npyio.NpzFile(file) as stored:
-            if stored["format"] != version:
-                raise ValueError(f"its format is {stored['format']}, and this csnet reads format {version}")
+            if stored["format"] not in range(1, version + 1):
+                raise ValueError(
+                    f"its format is {stored['format']}, and this csnet reads none above {version}"
+                )
             yield stored
     except DAMAGED as error:
         raise InputError(f"{path}: cannot be loaded as {what}: {error}") from None

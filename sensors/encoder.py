@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -11,7 +12,18 @@ from sensors.measurements import Measurements
 from sensors.operators.base import Operator
 from sensors.operators.ensemble import Ensemble
 from sensors.operators.generator import key_of
-from sensors.packets import pack, payload_size, unpack
+from sensors.operators.rows import KeptRows
+from sensors.packets import (
+    COARSE_BITS,
+    MOST_PLANNED_BITS,
+    Header,
+    index_of,
+    pack,
+    packet_sizes,
+    part_counts,
+    unpack,
+)
+from sensors.quantiser import Quantised
 from sensors.streams import Streams
 
 
@@ -26,25 +38,33 @@ class Encoder:
     ensemble: Ensemble
     edges: Ints  # of the bands
     column_power: Floats  # of each band
-    bits: int
+    payload: int | None  # the most bytes in a packet
     identity: int  # of the model, from which packets get their tags
     sensors: Ints  # their places in the network
     counts: Ints  # the rows of their matrices
+    bits: Ints
     power: Floats
     offsets: Floats  # (sensors, 1), or (sensors, 0) for none
 
     def of(self, sensors: Ints) -> "Encoder":
-        parts = {name: getattr(self, name)[sensors] for name in ("sensors", "counts", "power", "offsets")}
+        parts = {
+            name: getattr(self, name)[sensors] for name in ("sensors", "counts", "bits", "power", "offsets")
+        }
         return replace(self, **parts)
 
     @property
     def measurement_counts(self) -> Ints:
         return self.counts + reserved(self.ensemble, self.offsets)
 
-    @property
-    def sizes(self) -> Ints:
-        """Of each sensor's payload."""
-        return payload_size(self.counts, self.bits, bool(self.offsets.size))
+    @cached_property
+    def parts(self) -> Ints:
+        """The packets of each sensor's window."""
+        return part_counts(self.counts, self.bits, bool(self.offsets.size), self.payload)
+
+    @cached_property
+    def packet_sizes(self) -> tuple[Ints, Ints]:
+        """Each of a window's packets' sensor, and its bytes."""
+        return packet_sizes(self.counts, self.bits, bool(self.offsets.size), self.payload)
 
     def matrices(self, streams: Streams, dtype: type = np.float32) -> Operator:
         power = np.outer(self.power, self.column_power)
@@ -79,21 +99,51 @@ class Encoder:
     def tag(self, sensor: int, position: int) -> int:
         return int(key_of(self.identity, sensor, position)) >> 48
 
-    def payloads(self, means: Floats, values: Floats, position: int) -> list[bytes]:
-        """For a window that begins at this sample. `values` holds all sensors' measurements end to end."""
-        parts = zip(self.sensors.tolist(), means, np.split(values, edges_of(self.counts)[1:-1]), strict=True)
-        return [pack(self.tag(k, position), position, mean, own, self.bits) for k, mean, own in parts]
+    def payloads(self, means: Floats, values: Floats, position: int) -> list[list[bytes]]:
+        """Each sensor's, for a window that begins at this sample. `values` holds all sensors' in a row."""
+        each = np.split(values, edges_of(self.counts)[1:-1])
+        return [
+            pack(
+                self.tag(sensor, position), position, means[k], each[k], int(self.bits[k]), int(self.parts[k])
+            )
+            for k, sensor in enumerate(self.sensors.tolist())
+        ]
 
-    def unpack(self, payloads: Sequence[bytes | None]) -> tuple[Floats, Floats, Floats]:
-        """The inverse of `payloads`, with zeros for None; and the variance that quantising has added."""
-        starts, means = edges_of(self.counts), np.zeros(self.offsets.shape)
-        values, added = np.zeros(starts[-1]), np.zeros(len(means))
-        for k, payload in enumerate(payloads):
-            if payload:
-                means[k], own, step = unpack(payload, int(self.counts[k]), self.bits, bool(means.size))
-                values[starts[k] : starts[k + 1]] = own
-                added[k] = step**2 / 12 * (step**2 > NOISE_FLOOR * np.square(own).mean())
-        return means, values, added
+    def unpack(
+        self, payloads: Sequence[Sequence[bytes]], operator: Operator, noise: Floats
+    ) -> tuple[Floats, Measurements]:
+        """The inverse of `payloads`, from any of them. A sensor with none has measured zeros."""
+        starts, means, steps = operator.starts, np.zeros(self.offsets.shape), np.zeros(len(payloads))
+        values, kept = np.zeros(starts[-1]), np.repeat([not own for own in payloads], self.counts)
+        for k, own in enumerate(payloads):
+            for payload in own:
+                parts, bits = int(self.parts[k]), int(self.bits[k])
+                rows = np.arange(starts[k] + index_of(payload, parts), starts[k + 1], parts)
+                means[k], values[rows], steps[k] = unpack(payload, len(rows), bits, bool(means.size), parts)
+                kept[rows] = True
+        operator = operator if kept.all() else KeptRows(operator, kept)
+        likelihood = Gaussian(values[kept], operator.starts, noise)
+        if self.bits.min() > MOST_PLANNED_BITS:
+            added = np.square(steps) / 12 * (np.square(steps) > NOISE_FLOOR * likelihood.mean_square)
+            likelihood = replace(likelihood, noise=noise + added)
+        else:
+            likelihood = self._quantised(
+                likelihood, steps, [bool(own) and Header.of(own[0]).version == 1 for own in payloads]
+            )
+        power = np.outer(self.power * likelihood.counts / self.counts, self.column_power)
+        return means, Measurements(self.ensemble, operator, likelihood, self.edges, power)
+
+    def _quantised(self, middles: Gaussian, steps: Floats, at_the_peak: list[bool]) -> Quantised:
+        """With one bit, the middles are the mean magnitude; in version 1, half of the peak."""
+        outer = np.where(self.bits > COARSE_BITS, np.inf, steps * (2.0 ** (self.bits - 1) - 1))  # is open
+        half, top = (np.repeat(part, middles.counts) for part in (steps / 2, outer))
+        values, magnitude = middles.values, np.where(at_the_peak, 2 / np.log(2 * self.counts + 1), np.pi / 2)
+        low, high = (
+            np.where(values < -top, -np.inf, values - half),
+            np.where(values > top, np.inf, values + half),
+        )
+        guess = middles.mean_square * np.where(self.bits == 1, magnitude, 1.0)
+        return Quantised.of(low, high, middles.starts, middles.noise, guess)
 
     def _mean_gains(self) -> Floats:
         """The mean's row has the norm of the matrix's others, or averages those of a subsampling one."""

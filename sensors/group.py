@@ -1,26 +1,38 @@
 """A group of sensors, and their half of a round: a denoiser, then a linear step with its likelihood."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from sensors.arrays import Floats, Ints, Mask, row_squares
 from sensors.learning import learned
 from sensors.links.protocol import Link
 from sensors.measurements import Measurements
-from sensors.messages import Belief, Evidence, weighted
+from sensors.messages import Belief, Evidence, minus, plus, rows, weighted
 from sensors.method import Method
 from sensors.priors.mixture import GaussianMixture
+from sensors.priors.posterior import Pooled
 from sensors.state import Posterior, State, merged
 from sensors.steps.finishing import Finisher
 from sensors.stopping import StoppingRule
 
 BLOWN_UP = 20  # growth of the residual's mean square at which a sensor has diverged
 
+Watch = Callable[[tuple[int, int], Floats], object]  # is shown the round and step, and the estimates after it
+
 
 class SensorGroup:
     def __init__(
-        self, data: Measurements, prior: GaussianMixture, method: Method, link: Link, is_lead: Mask
+        self,
+        data: Measurements,
+        prior: GaussianMixture,
+        method: Method,
+        link: Link,
+        is_lead: Mask,
+        watch: Watch | None = None,
     ) -> None:
         self.data, self.method, self.link, self.is_lead = data, method, link, is_lead
+        self.watch = watch
         self.lead, count = int(is_lead.argmax()) if is_lead.any() else None, len(is_lead)
         if data.ensemble.shared:  # correlated signals then have correlated errors, which would count twice
             prior = prior.uncorrelated()
@@ -28,6 +40,7 @@ class SensorGroup:
             prior = prior.scaled(
                 data.likelihood.mean_square / np.maximum(data.expected_square(prior), 1e-300)
             )
+        prior = data.likelihood.scaled(prior, data.expected_square)
         self.step, self.denoiser = (
             method.step(data, prior, method.damping),
             method.denoiser(prior, data.groups),
@@ -45,6 +58,7 @@ class SensorGroup:
             self.stopping.start(),
             running=np.ones(count, dtype=bool),
             diverged=np.zeros(count, dtype=bool),
+            news=np.zeros(count, dtype=bool),
             solves=np.zeros(count, dtype=np.int64),
             next_solve=np.zeros(count, dtype=np.int64),
             waiting=method.lead_first,
@@ -56,27 +70,54 @@ class SensorGroup:
         active: Ints
         if belief is None:
             active = np.arange(len(state.running))
+            if self.watch:
+                self.watch((0, 0), state.posterior.mean)
         else:
             if state.waiting and not belief.solo:
-                state.waiting = state.running[self.is_lead] = state.progress.unconverged[self.is_lead] = False
+                state.running[self.is_lead] = state.progress.unconverged[self.is_lead] = False
+            state.news[:] = False
             wanted = state.running & self.is_lead if belief.solo else state.running
-            belief, active = self.link.receive(belief, wanted)
+            heard, active = self.link.receive(belief, wanted)
             if len(active):
-                self._update(belief, active)
+                self._iterate(heard, active, belief.round)
+            state.waiting &= belief.solo  # only now: the belief held none of the followers' evidence
         sent = self.link.send(self._evidence, active, belief.round if belief else 0)
-        return Evidence(*sent[:3], self.link.unfinished(state.progress.unconverged), self._lead_noise())
+        waited_for = state.progress.unconverged & state.running
+        return Evidence(
+            *sent[:3], self.link.unfinished(waited_for | state.news), self._lead_noise(waited_for)
+        )
 
-    def _update(self, belief: Belief, active: Ints) -> None:
-        state = self.state
-        new = self.denoiser.posterior(state, belief, active)
-        if self.method.learn:
-            seen = state.pseudo, belief, active
-            state.prior = learned(state.prior, self.data.groups, *seen, self.method.least_own)
+    def _iterate(self, belief: Belief, active: Ints, round: int) -> None:
+        """A step on the belief, then local ones on the others' part of it and one's own new evidence."""
+        state, method = self.state, self.method
+        others = minus(belief, self._evidence(active)) if method.local_steps > 1 else belief
+        pooled, prior = self.denoiser.pooled(state.prior, belief), state.prior
+        for held, sensors in pooled.apart(active) if method.learn else ():
+            prior = learned(prior, self.data.groups, state.pseudo, held, sensors, method.least_own)
+        self._update(pooled, active, (round, 0))
+        unconverged, moving = state.progress.unconverged.copy(), active
+        for step in range(1, method.local_steps):
+            if np.count_nonzero(still := (state.progress.unconverged & state.running)[moving]) < len(moving):
+                moving, others = moving[still], rows(others, still)
+            if not len(moving):
+                break
+            self._update(
+                self.denoiser.pooled(state.prior, plus(others, self._evidence(moving))), moving, (round, step)
+            )
+        if self.denoiser.sends:  # to have converged on stale evidence is not enough
+            state.progress.unconverged[:] |= unconverged & state.running
+        state.running &= state.progress.updates + method.local_steps <= method.most_steps
+        state.prior = prior
+
+    def _update(self, pooled: Pooled, active: Ints, when: tuple[int, int]) -> None:
+        state, finisher = self.state, None if when[1] else self.finisher
+        new = self.denoiser.posterior(state, pooled, active)
         state.progress, stepping = self.stopping.judge(state, new, active)
         state.posterior = merged(state.posterior, active, new)
-        for solve in self.finisher.attempts(state, belief, active) if self.finisher else ():
+        for solve in finisher.attempts(state, pooled, active) if finisher else ():
             state.solves[solve.tried] += 1
-            state.next_solve[solve.tried] = belief.round + state.solves[solve.tried]
+            state.next_solve[solve.tried] = state.progress.updates[solve.tried] + state.solves[solve.tried]
+            state.news[solve.solved] = solve.news
             self._stop(solve.solved, solve.signals, solve.noise)
             stepping = stepping[state.running[stepping]]
         if len(stepping):
@@ -86,6 +127,8 @@ class SensorGroup:
             lost = np.flatnonzero(state.running & ~bounded)
             state.diverged[lost] = True
             self._stop(lost, np.zeros((len(lost), self.data.operator.n)), np.full(len(lost), np.inf))
+        if self.watch:
+            self.watch(when, state.posterior.mean)
 
     def _stop(self, sensors: Ints, signals: Floats, noise: Floats) -> None:
         """From now on these sensors' estimates and evidence are these signals, with this noise variance."""
@@ -99,16 +142,15 @@ class SensorGroup:
         state.posterior.variance[sensors] = np.outer(error, data.groups.sizes / data.operator.n)
         state.progress.expected_nmse[sensors] = error / np.maximum(error + row_squares(signals), 1e-300)
 
-    def _evidence(self, each: bool) -> Evidence:
+    def _evidence(self, each: Ints | None) -> Evidence:
         share = 0.0 if self.state.waiting else self.method.follower_share
         if share == 1:
             return self.denoiser.evidence(self.state, each)
-        return weighted(self.denoiser.evidence(self.state, True), np.where(self.is_lead, 1.0, share), each)
+        sensors = np.arange(len(self.is_lead)) if each is None else each
+        shares = np.where(self.is_lead[sensors], 1.0, share)
+        return weighted(self.denoiser.evidence(self.state, sensors), shares, each is not None)
 
-    def _lead_noise(self) -> float:
-        lead, progress = self.lead, self.state.progress
-        if lead is None or progress.expected_nmse[lead] <= self.method.target:
+    def _lead_noise(self, waited_for: Mask) -> float:
+        if self.lead is None or self.state.progress.expected_nmse[self.lead] <= self.method.target:
             return 0.0
-        return float(self.state.pseudo.residual[lead]) * self.link.unfinished(
-            progress.unconverged & self.is_lead
-        )
+        return float(self.state.pseudo.residual[self.lead]) * self.link.unfinished(waited_for & self.is_lead)

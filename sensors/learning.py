@@ -1,13 +1,14 @@
 """The sensor's half of learning the prior by EM. It needs only the belief that the sensor gets anyway."""
 
+from typing import Any
+
 import numpy as np
 
 from sensors.arrays import Floats, Ints
 from sensors.compiled import kernel
-from sensors.messages import Belief
 from sensors.priors.groups import VarianceGroups
 from sensors.priors.mixture import GaussianMixture
-from sensors.priors.posterior import Layout, layout_of
+from sensors.priors.posterior import Layout, Pooled, layout_of
 from sensors.state import PseudoData, merged
 
 INERTIA = 1e-3  # positions' worth of weight on the old values, which a component that is empty keeps
@@ -17,7 +18,7 @@ def learned(
     prior: GaussianMixture,
     groups: VarianceGroups,
     pseudo: PseudoData,
-    belief: Belief,
+    pooled: Pooled,
     active: Ints,
     least_own: float,
 ) -> GaussianMixture:
@@ -26,7 +27,7 @@ def learned(
     A mean of zero stays zero. A sensor never attributes the share `least_own` of its variance to the factors.
     """
     members, factor_squares, cross, squares, means = _moments(
-        layout_of(prior, groups), pseudo.mean, pseudo.precision, belief, active
+        layout_of(prior, groups), pseudo.mean, pseudo.precision, tuple(part[0] for part in pooled), active
     )
     total = squares / members
     # Whitening the factors as well (parameter expansion) learns correlation in far fewer rounds.
@@ -41,11 +42,11 @@ def learned(
 
 @kernel
 def _moments(
-    layout: Layout, z: Floats, precision: Floats, belief: Belief, active: Ints
+    layout: Layout, z: Floats, precision: Floats, belief: Any, active: Ints
 ) -> tuple[Floats, Floats, Floats, Floats, Floats]:
     """For each band and component, the posterior sums of 1, f f', x f and x^2, for factors f and centred
     values x; and the new means."""
-    (edges, band, means, variances, factors), (probabilities, factor_means, covariance) = layout, belief[:3]
+    (edges, band, means, variances, factors), (probabilities, factor_means, covariance) = layout, belief
     _, bands, components, rank = factors.shape
     members, factor_squares = np.zeros((bands, components)), np.zeros((bands, components, rank, rank))
     squares, shifts, trust = np.zeros((3, len(active), bands, components))

@@ -1,5 +1,6 @@
 """The channel between a matrix's products and the measurements."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,6 +10,7 @@ from scipy.special import chdtri
 from sensors.arrays import Floats, Ints, Mask
 from sensors.compiled import kernel
 from sensors.operators.base import Operator
+from sensors.priors.mixture import GaussianMixture
 
 NOISE_FLOOR = 1e-14  # of a measurement's mean square: pseudo-data are never taken to be cleaner than this
 ROUNDING = 1e-13  # of that mean square: the most that float32 entries leave on each spare measurement
@@ -39,6 +41,16 @@ class Gaussian:
         """Of each sensor's part of these values, which is zero if it has none."""
         sums = np.add.reduceat(np.append(np.square(values), 0), self.starts[:-1])
         return sums / np.where(self.counts, self.counts, np.inf)
+
+    def plausible(self, noise: Floats) -> Floats:
+        """An estimate of the noise, held to what is possible."""
+        return noise
+
+    def scaled(
+        self, prior: GaussianMixture, expected: Callable[[GaussianMixture], Floats]
+    ) -> GaussianMixture:
+        """The prior, at whatever scale these measurements leave to it."""
+        return prior
 
     def residual(
         self, operator: Operator, x: Floats, previous: Floats, slopes: Floats, damping: float, active: Ints

@@ -1,15 +1,16 @@
 """The messages of a round, and their one encoding: msgpack, with arrays as raw bytes."""
 
 import math
+from operator import add, sub
 from typing import Any, NamedTuple, TypeVar
 
 import msgpack
 import numpy as np
 
-from sensors.arrays import Floats
+from sensors.arrays import Floats, Ints, Mask
 from sensors.quantising import Quantised
 
-VERSION = 2
+VERSION = 3
 MAX_BYTES = 2**31 - 1
 
 
@@ -28,17 +29,34 @@ class Evidence(NamedTuple):
 
 
 class Belief(NamedTuple):
-    """Fusion to sensors."""
+    """Fusion to sensors: all evidence, and what fusion knows beyond the prior. One's own can be taken out."""
 
-    probabilities: Floats  # (components, n)
-    factor_means: Floats  # (components, rank, n)
-    factor_covariance: Floats  # (groups, components, rank, rank)
+    log_ratios: Floats
+    information: Floats
+    precision: Floats
     round: int = 0
     solo: bool = False  # only the lead is to update
 
 
 Message = TypeVar("Message", Evidence, Belief)
-# A message begins with three arrays. The first two have an entry for each position, and can be quantised.
+# A message begins with three arrays, which may have a first axis of sensors. The first two can be quantised.
+
+
+def plus(first: Message, second: Evidence | Belief) -> Message:
+    return type(first)(*map(add, first[:3], second[:3]))
+
+
+def minus(first: Message, second: Evidence | Belief) -> Message:
+    return type(first)(*map(sub, first[:3], second[:3]))
+
+
+def zeros_like(message: Evidence) -> Evidence:
+    return Evidence(np.zeros_like(message[0]), np.zeros_like(message[1]), np.zeros_like(message[2]))
+
+
+def rows(message: Message, which: Ints | Mask | int | None) -> Message:
+    """Of the first axis. None adds one."""
+    return type(message)(message[0][which], message[1][which], message[2][which])
 
 
 def weighted(evidence: Evidence, shares: Floats, each: bool = False) -> Evidence:
@@ -47,18 +65,18 @@ def weighted(evidence: Evidence, shares: Floats, each: bool = False) -> Evidence
 
 
 def quantised(message: Message, bits: int | None) -> Message:
-    """As it arrives. The arrays may have a first axis of senders."""
+    """As it arrives."""
     if not bits:
         return message
     parts: list[Any] = list(message)
-    parts[:2] = (Quantised.of(part, bits, isinstance(message, Evidence)).values() for part in parts[:2])
+    parts[:2] = (Quantised.of(part, bits, companded=True).values() for part in parts[:2])
     return type(message)._make(parts)
 
 
 def encode(message: Evidence | Belief, bits: int | None = None) -> bytes:
     parts: list[Any] = [[part.shape, _raw(part)] for part in message[:3]]
     for place, part in enumerate(message[:2] if bits else ()):
-        codes = Quantised.of(part, bits or 0, companded=isinstance(message, Evidence))
+        codes = Quantised.of(part, bits or 0, companded=True)
         parts[place] = [part.shape, codes.packed(), bits, _raw(codes.low), _raw(codes.step)]
     data: bytes = msgpack.packb([VERSION, type(message).__name__[0], *parts, *message[3:]])
     return data
@@ -76,7 +94,7 @@ def decode(data: bytes, kind: type[Message], max_bytes: int = MAX_BYTES) -> Mess
             raise ValueError("it is of another kind")
         if list(map(type, parts[3:])) != list(map(type, kind._field_defaults.values())):
             raise TypeError("its fields are of other types")
-        return kind._make([*(_array(part, kind is Evidence) for part in parts[:3]), *parts[3:]])
+        return kind._make([*(_array(part) for part in parts[:3]), *parts[3:]])
     except (ValueError, TypeError, OverflowError, msgpack.UnpackException) as error:
         raise MessageError(f"not a valid {kind.__name__.lower()} message: {error}") from None
 
@@ -85,7 +103,7 @@ def _raw(array: Floats) -> memoryview:
     return np.ascontiguousarray(array, dtype="<f8").reshape(-1).view(np.uint8).data
 
 
-def _array(part: Any, companded: bool) -> Floats:
+def _array(part: Any) -> Floats:
     shape, data, *quantisation = part
     if min(shape) < 0 or math.prod(shape) > 8 * len(data):
         raise ValueError(f"{len(data)} bytes cannot hold an array of shape {shape}")
@@ -93,4 +111,4 @@ def _array(part: Any, companded: bool) -> Floats:
         return np.frombuffer(data, "<f8").reshape(shape)
     bits, low, step = quantisation
     low, step = (np.frombuffer(raw, "<f8").reshape(*shape[:-1], 1) for raw in (low, step))
-    return Quantised.unpacked(data, shape, bits, low, step, companded).values()
+    return Quantised.unpacked(data, shape, bits, low, step, True).values()

@@ -14,6 +14,8 @@ from sensors.steps.protocol import Step
 class Method:
     step: Callable[[Measurements, GaussianMixture, float], Step]
     denoiser: Callable[[GaussianMixture, VarianceGroups], Denoiser]
+    local_steps: int  # of a sensor between two exchanges, at most
+    most_steps: int  # of a sensor in all
     damping: float
     tolerance: float  # of the stopping rule
     finish: bool

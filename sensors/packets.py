@@ -1,24 +1,29 @@
 """One sensor's window as the bytes that go on the air. docs/packets.md specifies them."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sensors.arrays import Floats, Ints
+from sensors.compiled import kernel
 from sensors.errors import InputError
 from sensors.quantising import from_digits, to_digits
 
-VERSION = 1
+VERSION = 2  # version 1 always had the range of its largest value, and one packet a window
 FULL_BITS = 32  # of a value, where none are asked for: finer than any decoder resolves
 FIELDS = 4, 16, 33, 11  # the bits of the header's version, tag, position and range
 HEADER = sum(FIELDS) // 8
+MOST_PLANNED_BITS = 16  # and up to which the quantiser is the likelihood
+COARSE_BITS = 4  # up to which the range is fitted, and leaves the largest values out
+INDEX = 2  # bytes of a packet's number, where a window takes several
 HEADROOM = 16  # further bits of the mean's measurement, which can be far larger than the others
 RANGES, OCTAVE = 2 ** FIELDS[-1], 8  # the range codes, and how many make a doubling
+TRIED = 40  # range codes, down from the one that holds the largest value
 
 
 class Packet(NamedTuple):
-    """What one sensor sends of one window.
+    """What one sensor sends of one window, or one part of that.
 
     Attributes:
         sensor: the sender's name, which a radio would carry as its address.
@@ -48,33 +53,94 @@ class Header(NamedTuple):
         return float(2.0 ** ((self.range - RANGES // 2) / OCTAVE + 1 - bits)) if self.range else 0.0
 
 
-def payload_size(count: Ints, bits: int, mean: bool) -> Ints:
-    return HEADER + (count * bits + mean * (bits + HEADROOM) + 7) // 8
+def payload_size(count: Any, bits: Any, mean: bool, parts: Any = 1) -> Any:
+    """Of a packet with `count` values, that is one of so many `parts`."""
+    return HEADER + INDEX * (parts > 1) + (count * bits + mean * (bits + HEADROOM) + 7) // 8
 
 
-def pack(tag: int, position: int, mean: Floats, values: Floats, bits: int) -> bytes:
+def part_counts(counts: Ints, bits: Ints, mean: bool, limit: int | None) -> Ints:
+    """The packets that each sensor's window takes, if none may have over `limit` bytes."""
+    if limit is None:
+        return np.ones(len(counts), np.int64)
+    return np.where(payload_size(counts, bits, mean) > limit, -(-counts // _room(bits, mean, limit)), 1)
+
+
+def packet_sizes(counts: Ints, bits: Ints, mean: bool, limit: int | None) -> tuple[Ints, Ints]:
+    """Every packet's sensor and bytes. Of P parts, part j holds the values j, j + P and so on."""
+    parts = part_counts(counts, bits, mean, limit)
+    sensor = np.repeat(np.arange(len(counts)), parts)
+    index, parts = np.arange(len(sensor)) - (np.cumsum(parts) - parts)[sensor], parts[sensor]
+    return sensor, payload_size(-((index - counts[sensor]) // parts), bits[sensor], mean, parts)
+
+
+def framing(bits: Floats, mean: bool, limit: int | None) -> tuple[Floats, Floats]:
+    """A bound on a window's bytes: a fixed part, and one for each value."""
+    if limit is None:
+        return payload_size(0, bits, mean) + 1, bits / 8
+    fixed = payload_size(0, bits, mean, 2) + 1
+    return fixed, bits / 8 + fixed / _room(bits, mean, limit)
+
+
+def pack(tag: int, position: int, mean: Floats, values: Floats, bits: int, parts: int = 1) -> list[bytes]:
     """`mean` holds the mean's measurement, or is empty."""
-    peak = max(np.abs(values).max(), np.abs(mean).sum() / 2**HEADROOM)
-    if not peak < 2.0 ** ((RANGES // 2 - 1) / OCTAVE):
-        raise InputError(f"a measurement of {peak:.3g} is too large for a packet; rescale the signals")
-    header = Header(
-        VERSION, tag, position, max(math.ceil(OCTAVE * math.log2(peak)) + RANGES // 2, 1) if peak else 0
-    )
-    digits = [
-        to_digits(
-            np.clip(np.floor(part / (header.step(bits) or 1)) + 2 ** (width - 1), 0, 2**width - 1), width
+    if parts > 256**INDEX:
+        raise InputError(
+            f"link.radio: a window would take {parts:,} packets, over the limit of {256**INDEX:,}"
         )
-        for part, width in ((mean, bits + HEADROOM), (values, bits))
+    header = Header(VERSION, tag, position, _range(values, np.abs(mean).sum() / 2**HEADROOM, bits))
+
+    def digits(part: Floats, width: int) -> Ints:
+        codes = np.floor(part / (header.step(bits) or 1)) + 2 ** (width - 1)
+        return to_digits(np.clip(codes, 0, 2**width - 1), width)
+
+    level = digits(mean, bits + HEADROOM)
+    return [
+        header.packed()
+        + index.to_bytes(INDEX * (parts > 1))
+        + np.packbits(np.append(level, digits(values[index::parts], bits))).tobytes()
+        for index in range(parts)
     ]
-    return header.packed() + np.packbits(np.concatenate(digits)).tobytes()
 
 
-def unpack(payload: bytes, count: int, bits: int, mean: bool) -> tuple[Floats, Floats, float]:
-    """The mean's measurement, the `count` others, and the quantiser's step."""
+def index_of(payload: bytes, parts: int) -> int:
+    return int.from_bytes(payload[HEADER : HEADER + INDEX * (parts > 1)])
+
+
+def unpack(payload: bytes, count: int, bits: int, mean: bool, parts: int = 1) -> tuple[Floats, Floats, float]:
+    """The mean's measurement, the middles of the `count` others' cells, and the quantiser's step."""
     step, first = Header.of(payload).step(bits), mean * (bits + HEADROOM)
-    digits = np.unpackbits(np.frombuffer(payload, np.uint8, offset=HEADER))
+    digits = np.unpackbits(np.frombuffer(payload, np.uint8, offset=HEADER + INDEX * (parts > 1)))
     level, values = (
         (from_digits(part, width) - 2 ** (width - 1) + 0.5) * step
         for part, width in ((digits[:first], bits + HEADROOM), (digits[first : first + count * bits], bits))
     )
     return level, values, step
+
+
+def _room(bits: Any, mean: bool, limit: int) -> Any:
+    return (8 * (limit - HEADER - INDEX) - mean * (bits + HEADROOM)) // bits
+
+
+def _range(values: Floats, least: float, bits: int) -> int:
+    """The code that holds all values or, for few bits, errs least. It always holds `least`."""
+    if not (peak := max(np.abs(values).max(), least)) < 2.0 ** ((RANGES // 2 - 1) / OCTAVE):
+        raise InputError(f"a measurement of {peak:.3g} is too large for a packet; rescale the signals")
+    widest, narrowest = (
+        max(math.ceil(OCTAVE * math.log2(v)) + RANGES // 2, 1) if v else 0 for v in (peak, least)
+    )
+    if bits > COARSE_BITS or not widest:
+        return widest
+    codes = np.arange(widest, max(widest - TRIED, narrowest - 1, 0), -1)
+    steps = 2.0 ** ((codes - RANGES // 2) / OCTAVE + 1 - bits)
+    return int(codes[_squared_errors(values, steps, 2.0 ** (bits - 1)).argmin()])
+
+
+@kernel
+def _squared_errors(values: Floats, steps: Floats, half: float) -> Floats:
+    errors = np.empty(len(steps))
+    for j, step in enumerate(steps):
+        total = 0.0
+        for a in range(len(values)):
+            total += (values[a] - (min(max(np.floor(values[a] / step), -half), half - 1) + 0.5) * step) ** 2
+        errors[j] = total
+    return errors

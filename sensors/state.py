@@ -55,6 +55,7 @@ class State:
     progress: Progress
     running: Mask  # neither solved directly nor diverged
     diverged: Mask
+    news: Mask  # solved in this exchange, with a support that the others have yet to hear of
     solves: Ints  # finishing solves tried
-    next_solve: Ints  # the first round in which another may be
+    next_solve: Ints  # the first update at which another may be
     waiting: bool  # for the lead to finish

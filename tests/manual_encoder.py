@@ -81,14 +81,33 @@ def measure(facts, arrays, x, k, position):
     return matrix @ v, [mean * sqrt(n * p if samples else n * p * n / m)]
 
 
-def pack(tag, position, y, means, b):
-    peak = max([*np.abs(y), *np.abs(means) / 65536])
-    e = max(ceil(8 * log2(peak)) + 1024, 1) if peak else 0
-    step, text = 2 ** ((e - 1024) / 8 + 1 - b), f"{1:04b}{tag:016b}{position:033b}{e:011b}"
-    for value, width in [(y0, b + 16) for y0 in means] + [(each, b) for each in y]:
-        text += f"{min(max(floor(value / step) + 2 ** (width - 1), 0), 2**width - 1):0{width}b}"
-    text += "0" * (-len(text) % 8)
-    return int(text, 2).to_bytes(len(text) // 8, "big")
+def code(value, step, width):
+    return min(max(floor(value / step) + 2 ** (width - 1), 0), 2**width - 1)
+
+
+def pack(tag, position, y, means, b, limit):
+    def holding(value):
+        return max(ceil(8 * log2(value)) + 1024, 1) if value else 0
+
+    def step_of(e):
+        return 2 ** ((e - 1024) / 8 + 1 - b)
+
+    def error(e):
+        return sum((each - (code(each, step_of(e), b) - 2 ** (b - 1) + 0.5) * step_of(e)) ** 2 for each in y)
+
+    least = holding(sum(np.abs(means)) / 65536)
+    e = max(holding(max(np.abs(y))), least)
+    if e and b <= 4:
+        e = min(range(e, max(e - 40, least - 1, 0), -1), key=error)
+    extra, parts = len(means) * (b + 16), 1
+    if limit and 8 + ceil((len(y) * b + extra) / 8) > limit:
+        parts = ceil(len(y) / ((8 * (limit - 10) - extra) // b))
+    for j in range(parts):
+        text = f"{2:04b}{tag:016b}{position:033b}{e:011b}" + f"{j:016b}" * (parts > 1)
+        for value, width in [(y0, b + 16) for y0 in means] + [(each, b) for each in y[j::parts]]:
+            text += f"{code(value, step_of(e), width):0{width}b}"
+        text += "0" * (-len(text) % 8)
+        yield int(text, 2).to_bytes(len(text) // 8, "big")
 
 
 def encode(model_path, samples, start=0):
@@ -103,5 +122,6 @@ def encode(model_path, samples, start=0):
             position = start + first
             y, means = measure(facts, arrays, samples[k, first : first + length], k, position)
             tag = word(word(facts["identity"], k), position) >> 48
-            packets.append((name, pack(tag, position, y, means, facts["bits"] or 32)))
+            b = int(arrays["plan.bits"][k]) if "plan.bits" in arrays else 32
+            packets += [(name, part) for part in pack(tag, position, y, means, b, facts["payload"])]
     return packets

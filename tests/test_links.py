@@ -3,7 +3,8 @@ import pytest
 from cases import run, scenario
 
 import csnet
-from sensors.links.radio import UP, Hops, Radio
+from csnet.simulation.network import Network
+from sensors.links.hops import UP, Hops
 from sensors.links.topology import Topology
 from sensors.messages import Belief, Evidence, encode
 from sensors.streams import Streams
@@ -61,7 +62,7 @@ def test_bytes_and_joules_follow_the_encoding_and_the_radio_model():
     result = run(SMALL, energy__distance=30, signal__sample_seconds=2)
     arrays, rounds = (np.zeros((1, 400)), np.zeros((1, 0, 400)), np.zeros((1, 1, 0, 0))), result.rounds
     sent, received = (
-        (rounds + 1) * len(encode(Evidence(*arrays))),
+        (rounds + 1) * len(encode(Evidence(*arrays))) + 8 * 400,  # the estimate is delivered
         rounds * len(encode(Belief(*arrays, 1))),
     )
     assert result.bytes == 3 * (sent + received)
@@ -83,7 +84,7 @@ def test_fusion_goes_on_without_a_dead_sensor(changes):
 
 
 def test_the_dead_stay_dead_in_later_windows():
-    result = run(SMALL, signal__windows=2, link__failures=[{"sensor": 1, "round": 3}])
+    result = run(SMALL, signal__windows=2, fusion__local_steps=1, link__failures=[{"sensor": 1, "round": 3}])
     assert result.each("updates")[0] == 2
     assert not result.estimates[0, 400:].any()
 
@@ -98,14 +99,11 @@ def test_quantised_uploads_are_decoded_with_the_noise_that_they_add():
 
 @pytest.mark.parametrize(("burst", "run_length"), [(None, 1 / 0.8), (5, 5)])
 def test_losses_have_the_rate_and_the_bursts_asked(burst, run_length):
-    sensors, ones = np.arange(200), np.ones(200)
-    radio = Radio(
-        sensors, 200, Topology.star(ones), 0.2 * ones, burst, 0, 0 * sensors, None, 0, 0, ones, np.inf * ones
-    )
+    sensors, radio = np.arange(200), Network.of(scenario(link__loss=0.2, link__burst=burst), [""] * 200).radio
     hops, lost = Hops(radio, Streams(0)), np.ones((400, 200), dtype=bool)
     for number in range(400):
         hops.start(number)
-        lost[number, hops.cross(UP, sensors, 1)] = False
+        lost[number] = ~hops.cross(UP, sensors, 1)
     assert lost.mean() == pytest.approx(0.2, abs=0.015)
     assert lost[1:].sum() / (lost[1:] & ~lost[:-1]).sum() == pytest.approx(run_length, rel=0.05)
 

@@ -27,7 +27,7 @@ def test_round_trip(message):
 
 @given(messages(), st.integers(1, 32))
 def test_quantised_values_are_within_half_a_step(message, bits):
-    scale = np.arcsinh if isinstance(message, Evidence) else np.asarray
+    scale = np.arcsinh
     arrived = decode(encode(message, bits), type(message))
     for sent, received, simulated in zip(message[:2], arrived, quantised(message, bits), strict=False):
         assert np.array_equal(received, simulated)

@@ -181,7 +181,7 @@ def test_bad_packets_are_named_and_left_out(model, packets):
         "another model": foreign,
         "another model or sensor": good._replace(sensor="west"),
         "does not have": good._replace(sensor="nowhere"),
-        "version 2": good._replace(payload=bytes([good.payload[0] + 16]) + good.payload[1:]),
+        "version 3": good._replace(payload=bytes([good.payload[0] + 16]) + good.payload[1:]),
     }
     for cause, packet in bad.items():
         decoded = model.decode([*packets[:4], packet])
@@ -197,10 +197,15 @@ def test_bad_packets_are_named_and_left_out(model, packets):
 def test_values_arrive_within_half_a_step_with_ten_bytes_of_framing(seed, bits, count, exponent, mean):
     values = np.random.default_rng(seed).normal(size=count + 1) * 10.0**exponent
     level = values[:1][:mean] * 1000
-    payload = pack(7, 2**33 - 1, level, values[1:], bits)
+    (payload,) = pack(7, 2**33 - 1, level, values[1:], bits)
     assert len(payload) <= np.ceil((count + mean) * bits / 8) + 10
     *arrived, step = unpack(payload, count, bits, mean)
-    assert np.abs(np.concatenate(arrived) - [*level, *values[1:]]).max() <= 0.501 * step
+    held = np.clip(values[1:], -step * 2 ** (bits - 1), step * 2 ** (bits - 1))  # the outer cells are open
+    assert np.abs(np.concatenate(arrived) - [*level, *held]).max() <= 0.501 * step
+    assert (
+        np.square(arrived[1] - values[1:]).mean()
+        <= (1.1 * max(abs(values[1:]).max(), abs(level).sum() / 2**16) / 2**bits) ** 2 * 1.001
+    )
     assert step <= 2.2 * max(np.abs(values[1:]).max(), np.abs(level).sum() / 2**16) / 2**bits
 
 
@@ -224,7 +229,7 @@ def test_files_that_are_not_models_are_refused_and_none_is_overwritten(model, tm
     model.save(tmp_path / "model.npz")
     with pytest.raises(csnet.InputError, match="cannot be written"):
         model.save(tmp_path / "model.npz")
-    np.savez(tmp_path / "newer.npz", format=2)
+    np.savez(tmp_path / "newer.npz", format=3)
     model.prior.save(tmp_path / "prior.npz")
     (tmp_path / "cut.npz").write_bytes((tmp_path / "model.npz").read_bytes()[:-40])
     for name in ("newer.npz", "prior.npz", "cut.npz", "absent.npz"):

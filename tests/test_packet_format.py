@@ -66,6 +66,11 @@ def test_bits(check, bits):
     check(fit_recording(link__bits=bits), SAMPLES)
 
 
+@pytest.mark.parametrize("bits", [3, 12, "auto", None])
+def test_a_window_in_several_packets(check, bits):
+    check(fit_recording(link__bits=bits, link__radio={"like": "ble", "payload": 20}), SAMPLES)
+
+
 @pytest.mark.parametrize("start", [7, 640, 2**32 + 1])
 def test_a_later_start(check, start):
     check(fit_recording(), SAMPLES, start)

@@ -29,7 +29,7 @@ def test_one_prior_gets_one_plan_however_it_is_written(weights, variances):
     noisy = {"sensors__noise_variance": 1e-4, "target_db": -30}
     written, plain = plan(signal__prior=mixture(weights, variances), **noisy), plan(**noisy)
     assert written.measurements.tolist() == plain.measurements.tolist()
-    assert written.budget == pytest.approx(0.402, abs=0.005)
+    assert written.budget == pytest.approx(0.397, abs=0.005)
 
 
 def test_a_mixture_of_unequal_variances_holds():

@@ -92,3 +92,14 @@ def test_a_dictionary():
         run(signal__file=waves(), signal__window=32, signal__basis=path, allocation__mean_rate=0.4).nmse_db
         < -3
     )
+
+
+@pytest.mark.parametrize(("bits", "rmse"), [(1, 0.13), (6, 0.05)])
+def test_models_and_packets_decode_about_as_well_as_they_did(bits, rmse):
+    model, signals = csnet.load(RELEASE / f"model-{bits}.npz"), waves(2, 256)[:, :128]
+    lines = map(json.loads, (RELEASE / f"packets-{bits}.jsonl").read_text().splitlines())
+    for packets in (
+        [(line["sensor"], bytes.fromhex(line["payload"])) for line in lines],
+        model.encode(signals),
+    ):
+        assert np.square(model.decode(packets).signals - signals).mean() ** 0.5 < rmse

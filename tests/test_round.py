@@ -37,7 +37,7 @@ def test_summed_evidence_gives_the_exact_posterior(seed, sensors, components, ra
     )
     centres = random.normal(size=own.shape) * random.integers(2)
     layout = layout_of(GaussianMixture(edges, weights, own, factors, centres), groups)
-    total = Evidence(*(part.sum(axis=0) for part in evidence(layout, z, precision, each=True)[:3]))
+    total = Evidence(*(part.sum(axis=0) for part in evidence(layout, z, precision, np.arange(sensors))[:3]))
     mean, variance = posterior(layout, z, precision, pool(total, weights, groups), np.arange(sensors))
 
     for i, band in enumerate([0, 0, 1, 1, 1]):

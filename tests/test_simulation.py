@@ -32,7 +32,9 @@ def test_long_signals_meet_state_evolution(changes):
 
 
 def test_every_round_follows_state_evolution():
-    result = run(signal__n=200_000, allocation__rates=[0.35, 0.3], sensors__noise_variance=1e-3)
+    result = run(
+        signal__n=200_000, allocation__rates=[0.35, 0.3], sensors__noise_variance=1e-3, fusion__local_steps=1
+    )
     predicted = result.plan.predicted_history[: len(result.history)] / 0.1
     assert result.history == pytest.approx(predicted, rel=0.2)
 

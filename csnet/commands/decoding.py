@@ -15,7 +15,7 @@ from sensors.errors import blaming
 if TYPE_CHECKING:
     from fusion.reconstruction import Reconstruction
 
-RECONSTRUCTED = "signals.npz"
+RECONSTRUCTED, FORMAT = "signals.npz", 1
 
 
 def reconstruct(
@@ -27,6 +27,10 @@ def reconstruct(
     ] = None,
     prior: Annotated[Path | None, typer.Option(help="A saved prior. Default: learned.")] = None,
     noise_variance: Annotated[float | None, typer.Option(help="Default: learned.")] = None,
+    thresholds: Annotated[
+        str | None,
+        typer.Option(metavar="A,B", help="Of the quantiser that made the measurements; 0 for signs."),
+    ] = None,
     settings: Annotated[
         list[str] | None,
         typer.Option("--set", metavar="KEY=VALUE", help="A key of [fusion], or a decoder's option."),
@@ -40,14 +44,18 @@ def reconstruct(
 
     from csnet.output.folders import claim, publishing
     from csnet.output.report import ENDINGS
-    from csnet.output.storage import FORMAT
     from csnet.reading.matrices import read_measurements
-    from csnet.scenario.files import parse_value
+    from csnet.scenario.files import parse_value, parse_values
 
     chosen = {
         key.removeprefix("fusion."): parse_value(text) for key, text in assignments(settings, "--set").items()
     }
-    stated = {"decoder": decoder, "noise_variance": noise_variance, "prior": prior and str(prior)}
+    stated: dict[str, Any] = {
+        "decoder": decoder,
+        "noise_variance": noise_variance,
+        "prior": prior and str(prior),
+    }
+    stated["thresholds"] = thresholds and parse_values(thresholds, unwrap=True)
     chosen = {key: value for key, value in stated.items() if value is not None} | chosen
     if out:
         claim(out, [RECONSTRUCTED], overwrite, [file])

@@ -26,6 +26,7 @@ from sensors.arrays import Floats
 from sensors.bases import Basis
 from sensors.encoder import reserved
 from sensors.errors import InputError
+from sensors.links.radio import Radio
 from sensors.operators.ensemble import Ensemble
 from sensors.priors.mixture import GaussianMixture
 
@@ -42,8 +43,10 @@ class Statistics(NamedTuple):
     notes: list[str]
 
 
-def planner_of(scenario: Scenario, signals: Signals, statistics: Statistics, ensemble: Ensemble) -> Planner:
-    problem, rule = _problem(scenario, signals, statistics, ensemble), scenario.allocation.column_power
+def planner_of(
+    scenario: Scenario, signals: Signals, statistics: Statistics, ensemble: Ensemble, radio: Radio
+) -> Planner:
+    problem, rule = _problem(scenario, signals, statistics, ensemble, radio), scenario.allocation.column_power
     fixed = ensemble.subsamples or not ensemble.orthonormal
     if fixed and rule not in ("optimal", "uniform"):
         raise InputError(
@@ -77,6 +80,7 @@ def planner_of(scenario: Scenario, signals: Signals, statistics: Statistics, ens
         predicted_mse=unknown,
         predicted_history=unknown,
         target=problem.target,
+        bits=problem.bits.astype(np.int64) if problem.bits.any() else None,
         notes=statistics.notes + _assumptions(scenario, ensemble),
         target_rmse=np.sqrt(problem.target * np.maximum(problem.prior.energy, 1e-100))
         if problem.absolute and problem.target is not None
@@ -88,7 +92,16 @@ def planner_of(scenario: Scenario, signals: Signals, statistics: Statistics, ens
         draft,
         "uniform" if fixed else "optimal" if rule == "optimal" else "given",
         statistics.known,
+        _bits(scenario, problem, policy),
     )
+
+
+def _bits(scenario: Scenario, problem: Problem, policy: Any) -> str:
+    if not scenario.uploads:
+        return "messages"
+    if problem.bits.any() or not (scenario.link.bits or problem.bytes):
+        return "given"
+    return "after" if problem.bytes is None and (problem.budget or isinstance(policy, Listed)) else "with"
 
 
 def _policy(rates: Any, problem: Problem, known: bool) -> Any:
@@ -103,16 +116,19 @@ def _policy(rates: Any, problem: Problem, known: bool) -> Any:
         policy := resolve(BUILT_IN.get(rates, rates) if isinstance(rates, str) else rates, "allocation.rates")
     ):
         raise InputError("allocation.rates: a policy should be a function of the problem")
-    if problem.budget is None and problem.target is None:
+    budget = problem.budget or problem.bytes
+    if budget is None and problem.target is None:
         raise InputError(
             "allocation.budget: real input needs a budget or a mean_rate, or a target_db or target_rmse"
         )
-    if problem.budget is None and not (known or problem.sparse):
+    if budget is None and not (known or problem.sparse):
         raise InputError("allocation.budget: is needed where the prior is learned from the measurements")
     return policy
 
 
-def _problem(scenario: Scenario, signals: Signals, statistics: Statistics, ensemble: Ensemble) -> Problem:
+def _problem(
+    scenario: Scenario, signals: Signals, statistics: Statistics, ensemble: Ensemble, radio: Radio
+) -> Problem:
     allocation, prior, count = scenario.allocation, statistics.planning_prior, len(statistics.energy)
     prior, means = prior.uncorrelated() if ensemble.shared else prior, reserved(ensemble, statistics.offsets)
     values = sensor_values(scenario, count)
@@ -152,6 +168,12 @@ def _problem(scenario: Scenario, signals: Signals, statistics: Statistics, ensem
         max_rounds=scenario.fusion.max_rounds or round_limit(prior.n),
         novelty=novelty(statistics.planning_prior, ensemble.shared),
         reserved=means,
+        bytes=allocation.bytes,
+        bits=np.full(count, float(radio.bits or 0) * scenario.uploads),
+        lost=radio.lost_for_good(),
+        burst=radio.burst or 1.0,
+        payload=radio.transceiver.payload,
+        sends_mean=bool(statistics.offsets.size),
         copies=np.ones(count),
     )
     return _with_target(scenario, problem)
@@ -166,10 +188,13 @@ def _with_target(scenario: Scenario, problem: Problem) -> Problem:
         return problem
     floor = noise_floor(problem, rate=1.0)
     target = np.maximum(DEFAULT_TARGET, np.minimum(10 * floor, (1 + floor) / 2))
-    if floor.any() and (_within_reach(problem) > target).any():
+    if floor.any() and (_within_reach(problem.unlinked()) > target).any():
         # A few non-zeros can all be small, and then no decoder is accurate beside their own energy.
         problem = replace(problem, absolute=True)
-        target = np.maximum(target, _within_reach(problem))
+        target = np.maximum(target, _within_reach(problem.unlinked()))
+    if problem.bits.any() or problem.lost.any():
+        reached = _within_reach(problem)
+        target = np.where(reached < 1, np.maximum(target, reached), target)
     return replace(problem, target=target)
 
 
@@ -182,7 +207,10 @@ def _within_reach(problem: Problem) -> Floats:
 def _assumptions(scenario: Scenario, ensemble: Ensemble) -> list[str]:
     """Where the prediction takes for granted more than the run has."""
     lacking = {
-        "a perfect link": given(scenario, ["link.loss", "link.bits", "link.delay", "link.failures"]),
+        "a perfect link": given(
+            scenario, ["link.failures", *["link.loss", "link.delay"] * (not scenario.uploads)]
+        )
+        or (isinstance(scenario.link.bits, int) and not scenario.uploads),
         "the joint decoder": not scenario.fusion.kind.predicted,
         "a fully shared support": scenario.signal.private_sparsity,
         "signals that follow the prior": given(scenario, ["signal.amplitudes", "signal.source"]),

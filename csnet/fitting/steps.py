@@ -17,6 +17,7 @@ from csnet.scenario.plugins import resolve
 from csnet.scenario.schema import Scenario
 from csnet.scenario.sensors import sensor_values
 from csnet.simulation.backend import Backend
+from csnet.simulation.duty import duty_notes, planned_sending
 from csnet.simulation.network import Network
 from csnet.simulation.recorded import Recorded
 from csnet.simulation.simulation import Signals, Simulation
@@ -45,11 +46,10 @@ def prepared(scenario: Scenario, simulated: bool = True) -> Simulation:
             statistics = _stated(scenario, signals, subsampled)
         matrix = _matrix(scenario.sensors.matrix, math.prod(signals.shape))
         ensemble = Ensemble(matrix, signals.shape, statistics.basis, scenario.sensors.shared_matrix)
-        network, planner = (
-            Network.of(scenario, signals.names),
-            planner_of(scenario, signals, statistics, ensemble),
-        )
-        facts = scenario.seed, statistics.offsets, scenario.link.bits, seconds, scenario.fusion
+        network = Network.of(scenario, signals.names)
+        planner = planner_of(scenario, signals, statistics, ensemble, network.radio)
+        link = scenario.link.bits, network.radio.transceiver.payload
+        facts = scenario.seed, statistics.offsets, *link, seconds, scenario.fusion
         model = Model(
             planner.draft, statistics.prior, statistics.known, ensemble, *facts, 0, scenario.fusion.made()
         )
@@ -57,6 +57,18 @@ def prepared(scenario: Scenario, simulated: bool = True) -> Simulation:
 
 
 def planned(backend: Backend, simulation: Simulation) -> Simulation:
+    simulation = _allocated(backend, simulation)
+    if not (simulation.scenario.link.radio or simulation.scenario.uploads):
+        return simulation
+    plan, subject = (
+        simulation.model.plan,
+        "The plan" if simulation.scenario.uploads else "A usual run of this plan",
+    )
+    notes = plan.notes + duty_notes(simulation, planned_sending(simulation), subject)
+    return simulation.under(replace(plan, notes=notes), simulation.planner)
+
+
+def _allocated(backend: Backend, simulation: Simulation) -> Simulation:
     scenario = simulation.scenario
     with scenario.blamed():
         simulation = simulation.under(*backend.ask_planner(simulation.planner.plan))

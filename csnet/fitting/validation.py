@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from csnet.fitting.training import folds
-from csnet.planning.planner import allotted
 from csnet.planning.smooth_search import raised
 from csnet.reading.recording import listed
 from csnet.results.plans import Plan
@@ -16,10 +15,9 @@ from csnet.simulation.simulation import Simulation
 from csnet.simulation.trials import run_trial
 from sensors.arrays import Floats
 
-# The budget is to be the signal's own, whatever the link and the batteries will do to it.
-IDEAL = {f"link.{key}": None for key in ("loss", "burst", "delay", "failures")} | {
-    "energy.battery_joules": 1e30
-}
+# The budget is to be the signal's own, whatever failures and the batteries will do to it.
+IDEAL = {"link.delay": None, "link.failures": None, "energy.battery_joules": 1e30}
+LOSSLESS = {"link.loss": None, "link.burst": None}  # unless what is lost stays lost
 
 
 def held_out(simulation: Simulation) -> list[Simulation]:
@@ -29,7 +27,9 @@ def held_out(simulation: Simulation) -> list[Simulation]:
         isinstance(signals, Recorded) and model.ensemble.basis and scenario.signal.prior in (None, "fitted")
     ):
         return []
-    network = Network.of(scenario.updated(IDEAL), model.names)
+    network = Network.of(
+        scenario.updated(IDEAL | (LOSSLESS if simulation.network.radio.confirmed else {})), model.names
+    )
     return [
         replace(simulation, signals=fold, network=network, model=replace(model, prior=prior), workers=1)
         for fold, prior in folds(signals, model.ensemble.basis, model.ensemble.subsamples)
@@ -46,7 +46,8 @@ def validated(backend: Backend, simulation: Simulation, equal: bool) -> Plan:
 
     def excess(rates: Floats) -> Floats:
         tried = (
-            run_trial(Backend(), fold.under(allotted(plan, problem, rates), planner), 1) for fold in trials
+            run_trial(Backend(), fold.under(planner.allotted(plan, problem, rates), planner), 1)
+            for fold in trials
         )
         return np.asarray(np.max([np.asarray(trial.totals.excess(plan)) for trial in tried], axis=0))
 

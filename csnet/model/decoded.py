@@ -10,7 +10,7 @@ from csnet.reading.recording import listed
 from sensors.arrays import Floats
 from sensors.encoder import Encoder
 from sensors.errors import InputError
-from sensors.packets import HEADER, VERSION, Header, Packet
+from sensors.packets import HEADER, VERSION, Header, Packet, index_of
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -50,10 +50,11 @@ class Decoded:
 
 def sorted_out(
     packets: Iterable[Packet], names: list[str], encoder: Encoder, start: int
-) -> tuple[dict[int, dict[int, bytes]], list[str]]:
+) -> tuple[dict[int, dict[int, list[bytes]]], list[str]]:
     """The payloads by position and sensor, and notes on those that are left out."""
-    places, sizes = {name: k for k, name in enumerate(names)}, encoder.sizes
-    found: dict[tuple[int, int], set[bytes]] = {}
+    places, parts = {name: k for k, name in enumerate(names)}, encoder.parts.tolist()
+    sizes = np.split(encoder.packet_sizes[1], np.cumsum(parts)[:-1])
+    found: dict[tuple[int, int, int], set[bytes]] = {}
     refused: dict[str, list[str]] = {}
     for number, packet in enumerate(packets if isinstance(packets, Iterable) else [packets], start=1):
         if not (
@@ -70,26 +71,36 @@ def sorted_out(
             fault = "from a sensor that the model does not have"
         elif len(payload) < HEADER:
             fault = "truncated"
-        elif header.version != VERSION:
-            fault = f"of version {header.version}, not {VERSION}"
-        elif header.tag != encoder.tag(k, header.position):
+        elif not 1 <= header.version <= VERSION:
+            fault = f"of version {header.version}, not 1 to {VERSION}"
+        elif (
+            header.tag != encoder.tag(k, header.position)
+            or (index := index_of(payload, parts[k])) >= parts[k]
+        ):
             fault = "from another model or sensor, or damaged"
-        elif len(payload) != sizes[k]:
-            fault = "truncated" if len(payload) < sizes[k] else "too long"
+        elif len(payload) != sizes[k][index]:
+            fault = "truncated" if len(payload) < sizes[k][index] else "too long"
         elif header.position < start:
             fault = f"from before sample {start:,}"
         else:
-            found.setdefault((header.position, k), set()).add(payload)
+            found.setdefault((header.position, k, index), set()).add(payload)
             continue
         refused.setdefault(fault, []).append(f"packet {number} (sensor {name})")
-    windows: dict[int, dict[int, bytes]] = {}
-    for (position, k), (payload, *others) in sorted(found.items()):
+    windows: dict[int, dict[int, list[bytes]]] = {}
+    for (position, k, _), (payload, *others) in sorted(found.items()):
         if others:
             conflict = "different packets for one window (does each call of encode give its start?)"
             refused.setdefault(conflict, []).append(at(names[k], position))
         else:
-            windows.setdefault(position, {})[k] = payload
-    return windows, [f"Left out as {fault}: {listed(which)}." for fault, which in refused.items()]
+            windows.setdefault(position, {}).setdefault(k, []).append(payload)
+    notes = [f"Left out as {fault}: {listed(which)}." for fault, which in refused.items()]
+    partial = [
+        f"{at(names[k], position)} ({len(own)} of {parts[k]})"
+        for position, sensors in windows.items()
+        for k, own in sensors.items()
+        if len(own) < parts[k]
+    ]
+    return windows, notes + [f"Decoded from some of its packets: {listed(partial)}."] * bool(partial)
 
 
 def at(name: str, position: int) -> str:

@@ -14,8 +14,8 @@ from sensors.bases import named_basis
 from sensors.operators.ensemble import Ensemble
 from sensors.priors.mixture import GaussianMixture
 
-FORMAT = 1
-FACTS = "known", "seed", "bits", "sample_seconds", "identity"
+FORMAT = 2
+FACTS = "known", "seed", "bits", "payload", "sample_seconds", "identity"
 
 
 def arrays_of(model: Any) -> dict[str, Any]:
@@ -36,6 +36,9 @@ def arrays_of(model: Any) -> dict[str, Any]:
 
 def parts_of(stored: Any) -> dict[str, Any]:
     parts = json.loads(stored["facts"].item()) | dict(stored)
+    if stored["format"] == 1:  # all sensors had the same bits, and packets no limit
+        bits = parts["bits"] and np.full(len(parts["plan.names"]), parts["bits"])
+        parts = {"plan.bits": bits, "plan.bytes": None, "plan.target_rmse": None, "payload": None} | parts
     plan, prior = (
         {part.name: parts[f"{title}.{part.name}"] for part in fields(kind)}
         for title, kind in (("plan", Plan), ("prior", GaussianMixture))

@@ -1,6 +1,6 @@
 """The model."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from hashlib import sha256
@@ -25,6 +25,7 @@ from sensors.archives import read_archive, write_archive
 from sensors.arrays import Floats, Ints, Mask, whole
 from sensors.encoder import Encoder, reserved
 from sensors.errors import InputError
+from sensors.group import Watch
 from sensors.operators.base import Operator
 from sensors.operators.ensemble import Ensemble
 from sensors.packets import FIELDS, FULL_BITS, Packet
@@ -45,7 +46,8 @@ class Model:
         ensemble: the recipe of the matrices, with the basis and the shape of a window.
         seed: of the matrices.
         offsets: (sensors, 1), each one's usual level; (sensors, 0) for synthetic signals, which send no mean.
-        bits: of each value sent, if the scenario limits them.
+        bits: the scenario's `link.bits`. Those of each sensor's packets are the plan's.
+        payload: the most bytes in a packet, if the radio has a limit.
         sample_seconds: the time between samples, if it is known.
         fusion: the decoder and its settings, as the scenario gives them.
         identity: ties packets to this model.
@@ -57,14 +59,15 @@ class Model:
     ensemble: Ensemble
     seed: int
     offsets: Floats
-    bits: int | None
+    bits: int | str | None
+    payload: int | None
     sample_seconds: float | None
     fusion: Fusion
     identity: int = 0
     loaded: Decoder | None = None  # the decoder, where a user's module has been loaded already
 
     def encode(self, values: Any, start: int = 0) -> list[Packet]:
-        """The packets that the sensors would send of these samples: one for each sensor and window.
+        """The packets that the sensors would send of these samples: one or more for each sensor and window.
 
         Args:
             values: an array (sensors, samples), a DataFrame or a file. Named sensors are matched by name.
@@ -83,7 +86,11 @@ class Model:
             means, coefficients = self.encoder.analyse(window, streams)
             measured = self.encoder.matrices(streams, np.float64).forward(coefficients)
             payloads = self.encoder.payloads(means, measured, start + first)
-            packets += [Packet(self.names[k], payloads[k]) for k in np.flatnonzero(has_values(window))]
+            packets += [
+                Packet(self.names[k], part)
+                for k in np.flatnonzero(has_values(window))
+                for part in payloads[k]
+            ]
         return packets
 
     def decode(self, packets: Iterable[Packet], start: int = 0) -> Decoded:
@@ -105,7 +112,9 @@ class Model:
         )
         kept, unsettled = np.full((2, *shape), np.nan), []
         for position, payloads in windows.items():
-            samples, found = self.receive(list(map(payloads.get, range(shape[0]))), self._streams(position))
+            samples, found = self.receive(
+                [payloads.get(k, []) for k in range(shape[0])], self._streams(position)
+            )
             new, span = np.stack([samples, self._deviations(found, samples)]), kept[:, :, position - start :]
             for k in payloads:  # the last window overlaps the one before, which stands
                 np.copyto(span[:, k, :length], new[:, k], where=np.isnan(span[0, k, :length]))
@@ -117,20 +126,20 @@ class Model:
 
     def receive(
         self,
-        payloads: Sequence[bytes | None],
+        payloads: Sequence[Sequence[bytes]],
         streams: Streams,
         operator: Operator | None = None,
         support: Mask | None = None,
-        watch: Callable[[Floats], object] | None = None,
+        watch: Watch | None = None,
     ) -> tuple[Floats, Reconstruction]:
-        """One window's samples and coefficients, from each sensor's payload or None.
+        """One window's samples and coefficients, from those of each sensor's payloads that have come.
 
         A simulator may hand over the `operator`, to spare drawing it again.
         """
-        encoder = self.encoder.silenced(np.array([payload is not None for payload in payloads]))
-        means, values, added = encoder.unpack(payloads)
-        noise = self.plan.noise_variance + added
-        data = encoder.measurements(operator or encoder.matrices(streams), values, noise)
+        encoder = self.encoder.silenced(np.array([bool(own) for own in payloads]))
+        means, data = encoder.unpack(
+            payloads, operator or encoder.matrices(streams), self.plan.noise_variance
+        )
         found = self.decoder.decode(
             Received(data, self.prior, self.known, self._target, None, support, watch)
         )
@@ -175,9 +184,10 @@ class Model:
     @cached_property
     def encoder(self) -> Encoder:
         plan, edges = self.plan, self.prior.edges
-        shared = self.ensemble, edges, np.resize(plan.column_power, len(edges) - 1), self.bits or FULL_BITS
+        shared = self.ensemble, edges, np.resize(plan.column_power, len(edges) - 1), self.payload
+        bits = np.full(len(plan.names), FULL_BITS) if plan.bits is None else plan.bits
         return Encoder(
-            *shared, self.identity, np.arange(len(plan.names)), self.counts, plan.power, self.offsets
+            *shared, self.identity, np.arange(len(plan.names)), self.counts, bits, plan.power, self.offsets
         )
 
     @cached_property
@@ -188,13 +198,15 @@ class Model:
     def rounds(self) -> Rounds:
         """The decoder's over a link or, if it has none, those in which it would learn what it needs."""
         decoder = self.decoder if isinstance(self.decoder, MessagePassing) else Joint()
-        return decoder.rounds(self.prior, self.known, self.counts, self.ensemble, self._target, self.bits)
+        network = self.prior, self.known, self.counts, self.ensemble, self._target
+        return decoder.rounds(*network, self.bits if isinstance(self.bits, int) else None, linked=True)
 
     def __repr__(self) -> str:
         window = " x ".join(map(str, self.ensemble.shape))
         return (
             f"A model for {listed(self.names)}. A window of {window} samples "
-            f"takes {self.plan.measurements.sum():,} measurements, and {self.encoder.sizes.sum():,} bytes."
+            f"takes {self.plan.measurements.sum():,} measurements, "
+            f"and {self.encoder.packet_sizes[1].sum():,} bytes."
         )
 
     @property

@@ -25,6 +25,7 @@ COLUMNS: dict[str, tuple[str, Callable[[float], str] | str]] = {
     "worst_rmse": ("worst RMSE", "{worst_rmse:.3g}"),
     "on_target": ("on target", "{on_target} of {sensors}"),
     "bytes": ("traffic", size),
+    "latency": ("latency s", number),
 }
 
 

@@ -11,6 +11,15 @@ from csnet.results.runs import Result
 from sensors.arrays import Floats
 
 MOST_ROWS = 50  # more sensors than this are summarised
+TRAFFIC = (
+    "messages",
+    "bytes_sent",
+    "bytes_received",
+    "airtime",
+    "sensing_joules",
+    "compute_joules",
+    "radio_joules",
+)
 ENDINGS = {
     "converged": "The iteration converged",
     "max-rounds": "The iteration ran out of rounds",
@@ -79,6 +88,8 @@ def _plan_answer(plan: Plan) -> list[str]:
         f"{counted(len(plan.names), 'sensor')} of length {plan.n:,} (budget {plan.budget:.4g}), and "
         f"predicts {predicted}."
     ]
+    if plan.bytes is not None:
+        lines[0] += f" A window's packets take {size(plan.bytes)}."
     if plan.target is not None:
         levels = dict.fromkeys(
             level(decibels(float(value))) for value in (plan.target.min(), plan.target.max())
@@ -91,6 +102,7 @@ def _plan_answer(plan: Plan) -> list[str]:
 
 def _plan_columns(plan: Plan) -> dict[str, Floats]:
     columns = {"rate": plan.rates, "measurements": plan.measurements * 1.0, "power": plan.power}
+    columns |= {} if plan.bits is None else {"bits": plan.bits * 1.0}
     return columns | {"noise": plan.noise_variance, "predicted MSE": plan.predicted_mse}
 
 
@@ -129,11 +141,13 @@ def _result(result: Result) -> Description:
         "trial, "
         f"{result.seconds:.3g} s in all."
     )
+    if result.packets and result.airtime and result.latency:
+        answer.append(
+            f"A trial puts {number(result.packets)} packets on the air, for {number(result.airtime)} s. "
+            f"The latency is {number(result.latency)} s, with the window's {number(result.window_seconds)} s."
+        )
     errors = {"MSE": result.mse} | ({} if result.spline_nmse_db is None else {"RMSE": result.rmse})
-    traffic = {
-        key.replace("_", " "): result.each(key)
-        for key in ("messages", "bytes_sent", "bytes_received", "sensing_joules", "radio_joules")
-    }
+    traffic = {key.replace("_", " "): result.each(key) for key in TRAFFIC if key in result.totals}
     days = (
         ""
         if result.lifetime_days is None

@@ -9,9 +9,9 @@ from csnet.results.plans import Plan
 from csnet.results.runs import Result
 
 PLAN = """policy names n rates measurements power column_power noise_variance budget predicted_mse
-    predicted_nmse_db notes"""
+    predicted_nmse_db bits bytes notes"""
 RESULT = """trials mse rmse nmse_db spline_nmse_db psnr_db success_rate status rounds sensor_updates bytes
-    lifetime_days seconds"""
+    packets airtime latency lifetime_days seconds"""
 
 
 def summary(subject: Any) -> dict[str, Any]:

@@ -19,7 +19,7 @@ Cost = Callable[[Any], float]  # from a policy to the least budget with which it
 def noise_floor(problem: Problem, rate: float = 1e9) -> Floats:
     """The NMSE that no number of measurements removes, with the noise that goes with this rate."""
     fixed = replace(problem, noise_variance=problem.noise_at(np.full(problem.count, rate)))
-    classes, _, entry = replace(fixed, noise_to_signal=np.zeros(problem.count)).classes()
+    classes, _, entry = replace(fixed.unlinked(), noise_to_signal=np.zeros(problem.count)).classes()
     mse = classes.predictor.evolve(np.full(classes.count, 1e9)).mse
     return (mse / np.maximum(classes.prior.energy, 1e-300))[entry]
 
@@ -34,10 +34,13 @@ def unreachable(problem: Problem) -> str:
     if floor[k] >= problem.target[k]:
         return f"target_db: {wanted} is below sensor {k + 1}'s noise floor of {decibels(floor[k]):.1f} dB"
     rounds = f" in {problem.max_rounds} rounds" if classes.predictor.limit == problem.max_rounds else ""
+    lost = f", as {problem.lost[k]:.0%} of its packets are lost for good" * bool(problem.lost[k])
+    keys = ["fusion.max_rounds" if rounds else "sensors.max_rate"]
+    keys += ["link.bits"] * bool(0 < problem.bits[k] < 16) + ["link.retries"] * bool(problem.lost[k])
     return (
         f"target_db: {wanted} cannot be met: at its greatest rate of {problem.max_rate[k]:g}, sensor {k + 1} "
-        f"reliably reaches {decibels(best[k]):.1f} dB{rounds}; "
-        f"raise the target or {'fusion.max_rounds' if rounds else 'sensors.max_rate'}"
+        f"reliably reaches {decibels(min(best[k], 1)):.1f} dB{rounds}{lost}; "
+        f"raise the target or {' or '.join(keys)}"
     )
 
 
@@ -67,12 +70,13 @@ def _shortfall(problem: Problem, rates: Floats, policy: Any, cost: Cost) -> str:
         scaled = least(
             classes, lambda factor: factor * rates[first], 1.0, float((problem.max_rate / rates).max())
         )
-        who, enough = "these rates, scaled up,", None if scaled is None else problem.spent(scaled[entry])
+        who, enough = "these rates, scaled up,", None if scaled is None else problem.outlay(scaled[entry])
     if enough is None:
         return f"The plan is short: {unreachable(problem).partition(': ')[2]}."
-    spent = problem.spent(rates)
+    spent = problem.outlay(rates)
+    digits = 9 if problem.unit else 4
     how = f" in {problem.reliability:.0%} of trials" if problem.predictor.finite else ""
-    remedy = f"{who} reach the target{how} with a least budget of {enough:.4g}"
+    remedy = f"{who} reach the target{how} with a least budget of {enough:.{digits}g}{problem.unit}"
     if enough <= spent:
         return f"The plan is short of the target at some sensors. With no budget set, {remedy}."
-    return f"The plan is short by {enough - spent:.3g}: it spends {spent:.4g}; {remedy}."
+    return f"The plan is short by {enough - spent:.{digits - 1}g}: it spends {spent:.{digits}g}; {remedy}."

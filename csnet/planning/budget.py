@@ -11,6 +11,10 @@ from sensors.errors import InputError
 ROUNDING = 1e-6  # of a measurement: 0.29 * 100 is 29, although the float falls short of it
 
 
+class Unaffordable(InputError):
+    pass
+
+
 def rounded_down(problem: Problem, rates: Floats) -> Floats:
     return np.asarray(
         np.clip(np.floor(rates * problem.n + ROUNDING) / problem.n, problem.min_rate, problem.max_rate)
@@ -67,6 +71,8 @@ def least(problem: Problem, rates_at: Callable[[float], Floats], low: float, hig
 
 def check_affordable(problem: Problem, budget: float, rates: Floats, what: str) -> None:
     if (needed := problem.spent(rates)) > budget * (1 + 1e-9):
-        raise InputError(
-            f"allocation: a budget of {budget:.6g} is too little for {what}; the least is {needed:.6g}"
+        framing = 0 if problem.bytes is None else problem.bytes - budget
+        raise Unaffordable(
+            f"allocation: a budget of {budget + framing:.6g}{problem.unit} is too little for {what}; "
+            f"the least is {needed + framing:.6g}"
         )

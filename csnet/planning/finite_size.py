@@ -9,12 +9,14 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.special import chdtrc, chdtri, fdtrc, fdtri, ndtr, ndtri, pdtr
+from scipy.special import bdtrik, chdtrc, chdtri, fdtrc, fdtri, ndtr, ndtri, pdtr
 
 from csnet.theory.evolution import EXACT, UNLIMITED, Doubt, Evolution, evolve
+from csnet.theory.quantisers import Quantisers
 from fusion.decoders.message_passing import round_limit
 from fusion.schedules import lead_of
 from sensors.arrays import Floats
+from sensors.packets import part_counts
 
 if TYPE_CHECKING:
     from csnet.planning.problem import Problem
@@ -48,6 +50,7 @@ class FiniteSize:
         self.limit = problem.max_rounds if problem.max_rounds < round_limit(problem.n) else UNLIMITED
         self.rounds = int(USABLE_ROUNDS * problem.max_rounds) + 1 if self.finite else self.limit
         self.hardness = HARDNESS * max((MANY / max(self.support, 1.0)) ** SHORT, 1.0)
+        self.quantised, self.lossy = bool(problem.bits.any()), bool(problem.lost.any())
         self.power = np.outer(problem.power, problem.column_power)
 
     def largest_support(self, deviations: float) -> float:
@@ -78,8 +81,43 @@ class FiniteSize:
         doubt = Doubt(0.0) if support_known else Doubt(1.0, self.hardness * deviations)
         projections = np.maximum(rates - problem.reserved / problem.n, 0.5 / problem.n)
         tolerance = (1e-8 if exact else 1e-5) if problem.sparse else 3e-3
-        arguments = projections, self.power, problem.noise_at(projections), problem.copies
-        return evolve(mmse, prior, *arguments, self.limit if exact else self.rounds, tolerance, doubt=doubt)
+        share, counts = self.arriving(rates, deviations), projections * problem.n
+        arguments = (
+            projections * share,
+            self.power * share[:, None],
+            problem.noise_at(projections),
+            problem.copies,
+        )
+        quantisers = (
+            Quantisers.of(problem.bits, counts, 1 - self._chance(deviations / 2)) if self.quantised else None
+        )
+        rounds = self.limit if exact else self.rounds
+        found = evolve(mmse, prior, *arguments, rounds, tolerance, doubt=doubt, quantisers=quantisers)
+        if not (self.quantised or self.lossy):
+            return found
+        # Signs have the scale of their range code, which is rounded, and is the mean of so many magnitudes.
+        lost = (problem.bits == 1) * (6e-4 + 0.57 / counts) * (1 + deviations**2)
+        lost += 0 if self.finite else problem.lost ** self._runs(rates)
+        return replace(found, mse=found.mse + lost * (prior.energy - found.mse))
+
+    def arriving(self, rates: Floats, deviations: float) -> Floats:
+        """The share of each sensor's measurements that is not lost, in a trial at this quantile."""
+        if not self.lossy:
+            return np.ones(len(rates))
+        lost, runs = np.minimum(self.problem.lost, 1 - 1e-9), self._runs(rates)
+        if not deviations:  # of the windows in which anything arrives
+            return np.asarray((1 - lost) / (1 - lost**runs))
+        enough = np.nan_to_num(bdtrik(self._chance(deviations), runs, 1 - lost))
+        return np.asarray(np.where(lost > 0, np.maximum(np.ceil(enough - 1e-6) / runs, 1e-9), 1.0))
+
+    def _runs(self, rates: Floats) -> Floats:
+        """The independent chances that each sensor's packets have."""
+        problem = self.problem
+        return np.ceil(part_counts(*problem.uploads(rates)) / (2 * problem.burst - 1))
+
+    def _chance(self, deviations: float) -> float:
+        """Of a sensor's own bad luck, which any of them may have."""
+        return float(ndtr(-deviations) / (max(self.problem.copies.sum() / 2, 1) if deviations else 1))
 
     def tail_nmse(self, rates: Floats, support_known: bool = False) -> Floats:
         """The NMSE that every sensor stays below, with the reliability asked."""
@@ -90,19 +128,24 @@ class FiniteSize:
             return nmse
         # Given the support, error over energy is about an F ratio, which few spare measurements widen.
         largest = self.largest_support(self.deviations)
-        spare = (rates - largest) * problem.n
-        noisy = (problem.noise_at(rates) > 0) & (spare > 0)
+        noisy = (problem.noise_at(rates) > 0) | (problem.bits > 0)
+        rates = rates * self.arriving(rates, self.deviations)
+        noisy &= (spare := (rates - largest) * problem.n) > 0
         size, risk = max(self.support, 1.0), (1 - problem.reliability) / problem.copies.sum()
+        crowding = np.where(noisy, spare / np.maximum((rates - problem.sparsity) * problem.n, 1), 1.0)
+        crowding = np.maximum(crowding, CROWDED)
         # Where a few large non-zeros hold most of the energy, it scatters like that of a smaller support.
         strong = self.support / (1 if problem.absolute else max((problem.prior.kurtosis - 1) / 2, 1))
-        widths = np.where(noisy, 1 / np.maximum(spare, 1), 0.0) + (
+        widths = np.where(noisy, crowding / np.maximum(spare, 1), 0.0) + (
             1e-9 if problem.absolute else 1 / max(strong, 1)
         )
         distinct, which = np.unique(np.maximum(1 / widths, 1.0), return_inverse=True)
         scatter = fdtri(size, distinct, 1 - risk)[which] * _widening(strong, risk, problem.absolute)
-        # A trial seldom has both a large support and an unlucky error, so half of the crowding is let off.
-        crowding = np.where(noisy, spare / np.maximum((rates - problem.sparsity) * problem.n, 1), 1.0)
-        strayed: Floats = nmse * scatter * np.sqrt(np.maximum(crowding, CROWDED)) * problem.sparsity / largest
+        if not problem.absolute:  # one F ratio is more skewed than the product that it stands for
+            scatter *= np.exp(noisy * (1 - ndtri(risk) ** 2) / (3 * np.maximum(spare, MANY) + 1.5 * size))
+        # A trial seldom has both a large support and an unlucky error: their logarithms add in quadrature.
+        both = np.exp(np.hypot(np.log(np.maximum(scatter, 1)), np.log(crowding)))
+        strayed: Floats = nmse * crowding * both * problem.sparsity / largest
         return strayed
 
     def reaches_target(self, rates: Floats) -> bool:

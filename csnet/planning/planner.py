@@ -8,13 +8,15 @@ from typing import Any
 import numpy as np
 
 from csnet.planning import advice
-from csnet.planning.budget import ROUNDING, check_affordable, rounded_down
+from csnet.planning.bits import Score, best_bits, fewest_bits, priced
+from csnet.planning.budget import ROUNDING, Unaffordable, check_affordable, rounded_down
 from csnet.planning.policies import Unreachable
 from csnet.planning.powers import best_column_power, best_sensor_power
 from csnet.planning.problem import Allocation, Observation, Problem
 from csnet.results.plans import Plan
 from sensors.arrays import Floats
 from sensors.errors import InputError, blaming
+from sensors.packets import MOST_PLANNED_BITS
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +28,7 @@ class Planner:
     draft: Plan  # the names and notes, with a lower estimate of the measurements
     column_power: str  # "optimal" to search for it; "uniform" if it cannot be set; or "given"
     trusted: bool  # the prior describes the signal, so a shortfall can be foreseen
+    bits: str  # "messages" without uploads; "given"; or chosen "with" the rates or "after" them
 
     @property
     def adaptive(self) -> bool:
@@ -36,14 +39,16 @@ class Planner:
         return replace(self, policy=copy.deepcopy(self.policy)) if self.adaptive else self
 
     def plan(self) -> tuple[Plan, "Planner"]:
-        problem, planner = self.problem, self.fresh()
-        if problem.budget is not None:
+        planner = self.fresh()._priced()
+        if (problem := planner.problem).budget is not None:
             least = f"the sensors' least rates, or {1 + problem.reserved} of {problem.n} values each"
             check_affordable(problem, problem.budget, problem.min_rate, least)
         try:
             problem, rates = planner._allocated()
         except Unreachable:
             raise InputError(advice.unreachable(planner._starts()[-1])) from None
+        if self.bits == "after" and not problem.bits.any():
+            problem = replace(problem, bits=fewest_bits(problem, rates))
         planner = replace(planner, problem=problem)
         return planner.describe(rates), planner
 
@@ -52,7 +57,7 @@ class Planner:
         if (answer := self.policy.update(observation)) is None:
             return plan, self
         problem, rates = self._checked(self.problem, answer)
-        return allotted(plan, problem, rates), replace(self, problem=problem)
+        return self.allotted(plan, problem, rates), replace(self, problem=problem)
 
     def describe(self, rates: Floats) -> Plan:
         prediction = self.problem.predict(Allocation(rates))
@@ -60,11 +65,57 @@ class Planner:
             advice.notes(self.problem, rates, prediction, self.policy, self._least) if self.trusted else []
         )
         return replace(
-            allotted(self.draft, self.problem, rates),
+            self.allotted(self.draft, self.problem, rates),
             predicted_mse=prediction.mse,
             predicted_history=prediction.history,
             notes=notes + self.draft.notes,
         )
+
+    def allotted(self, plan: Plan, problem: Problem, rates: Floats) -> Plan:
+        """With these rates, and the problem's powers and bits."""
+        return replace(
+            plan,
+            measurements=np.rint(rates * problem.n).astype(np.int64),
+            power=problem.power,
+            column_power=problem.column_power,
+            noise_variance=problem.noise_at(rates - problem.reserved / problem.n),
+            bits=problem.bits.astype(np.int64) if problem.bits.any() else None,
+            bytes=None if self.bits == "messages" else problem.bytes_of(Allocation(rates)),
+        )
+
+    def _priced(self) -> "Planner":
+        """With the problem in bytes, where those are the budget or the bits are to be chosen."""
+        problem, costs = self.problem, self.draft.cost
+        if problem.bytes is not None:
+            least = priced(problem, np.maximum(problem.bits, 1), costs)
+            if (short := least.spent(problem.min_rate) - (least.budget or 0)) > 0:
+                raise InputError(
+                    f"allocation.bytes: {problem.bytes:g} are too few; "
+                    f"the least is {np.ceil(problem.bytes + short):.0f}"
+                )
+        if self.bits != "with":
+            return (
+                self if problem.bytes is None else replace(self, problem=priced(problem, problem.bits, costs))
+            )
+
+        def tried(bits: Floats) -> tuple[Score, Floats] | None:
+            posed = priced(problem, bits, costs)
+            if posed.budget is not None and posed.spent(posed.min_rate) > posed.budget:
+                return None
+            try:
+                posed, rates = self._checked(posed, self.fresh().policy(posed))
+            except (Unreachable, Unaffordable):
+                return None
+            if posed.budget is not None:
+                return (posed.summed(posed.predict(Allocation(rates)).mse),), rates
+            classes, first, _ = posed.classes(rates)
+            excess = classes.excess(classes.predictor.tail_nmse(rates[first])).max()
+            return (max(excess, 1.0), priced(posed, posed.bits, costs).spent(rates)), rates
+
+        bits = best_bits(problem.count, tried)
+        if bits is None:  # so that the policy fails again, and says why
+            bits = np.full(problem.count, 1 if problem.bytes else MOST_PLANNED_BITS, float)
+        return replace(self, problem=priced(problem, bits, costs))
 
     def _starts(self) -> list[Problem]:
         """Weak columns raise the noise floor, so a target may be within reach of uniform ones alone."""
@@ -98,7 +149,9 @@ class Planner:
     def _least(self, policy: Any) -> float:
         """What this policy spends on the target where no budget is set."""
         problem = replace(self.problem, budget=None).with_powers(self.draft.power, self.draft.column_power)
-        return _cost(replace(self, problem=problem, policy=policy)._allocated())
+        planner = replace(self, problem=replace(problem, bytes=None), policy=policy)
+        found, rates = (planner._priced() if problem.bytes else planner)._allocated()
+        return replace(found, bytes=problem.bytes).outlay(rates)
 
     def _checked(self, problem: Problem, answer: Any) -> tuple[Problem, Floats]:
         """The problem under the answer's powers, and its rates in whole measurements."""
@@ -107,8 +160,10 @@ class Planner:
                 raise InputError(f"should give a csnet.Allocation, not {type(answer).__name__}")
             rates, changed = (
                 problem.each(answer.rates, "rates"),
-                problem.with_powers(answer.power, answer.column_power),
+                problem.with_powers(answer.power, answer.column_power).with_bits(answer.bits),
             )
+            if answer.bits is not None and self.bits == "messages":
+                raise InputError("bits can be set only for uploads")
             slack = 1 / problem.n - ROUNDING  # the limits are whole measurements, and the answer is not yet
             outside = (rates <= 0) | (rates < problem.min_rate - slack) | (rates > problem.max_rate + slack)
             if outside[k := outside.argmax()]:
@@ -117,26 +172,16 @@ class Planner:
                     f"sensor {self.draft.names[k]} gets rate {rates[k]:g}, outside its limits of {limits}"
                 )
             whole = rounded_down(problem, rates if problem.budget else rates + 0.5 / problem.n)
-            if problem.budget is not None and problem.spent(whole) > problem.budget * (1 + 1e-9):
-                raise InputError(
-                    f"the rates cost {problem.spent(whole):.6g}, over the budget of {problem.budget:.6g}"
+            if (budget := problem.bytes or problem.budget) and changed.outlay(whole) > budget * (1 + 1e-9):
+                raise Unaffordable(
+                    f"the rates cost {changed.outlay(whole):.6g}, "
+                    f"over the budget of {budget:.6g}{problem.unit}"
                 )
             if answer.power is not None:
                 _check_power(problem.power_budget or self.draft.power.sum(), changed)
             if self.column_power == "uniform" and np.ptp(changed.column_power):
                 raise InputError("subsampling cannot set a column power")
         return changed, whole
-
-
-def allotted(plan: Plan, problem: Problem, rates: Floats) -> Plan:
-    """With these rates, and the problem's powers."""
-    return replace(
-        plan,
-        measurements=np.rint(rates * problem.n).astype(np.int64),
-        power=problem.power,
-        column_power=problem.column_power,
-        noise_variance=problem.noise_at(rates - problem.reserved / problem.n),
-    )
 
 
 def _cost(allocated: tuple[Problem, Floats]) -> float:

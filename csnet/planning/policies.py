@@ -44,7 +44,7 @@ def corner(problem: Problem) -> Allocation:
     rates = rounded_up(problem, np.full(problem.count, problem.predictor.enough_for_support()))
     if cheapest is not None and problem.finite_size and problem.spent(cheapest[1]) <= problem.budget:
         rates = cheapest[1]  # whose followers have their margin for noise too
-    would_do = "" if cheapest is None else f" (it reaches the target with {problem.spent(cheapest[1]):.6g})"
+    would_do = "" if cheapest is None else f" (it reaches the target with {problem.outlay(cheapest[1]):.6g})"
     check_affordable(problem, problem.budget, rates, f"the corner{would_do}")
     rates[lead] += (problem.budget - problem.spent(rates)) / problem.cost[lead]
     return Allocation(rounded_down(problem, rates))

@@ -11,9 +11,20 @@ from csnet.planning.finite_size import FiniteSize
 from csnet.results.plans import decibels
 from sensors.arrays import Floats, Ints, finite_array
 from sensors.errors import InputError
+from sensors.packets import FULL_BITS, packet_sizes
 from sensors.priors.mixture import GaussianMixture
 
-PER_SENSOR = ("noise_variance", "noise_to_signal", "power", "cost", "min_rate", "max_rate", "target")
+PER_SENSOR = (
+    "noise_variance",
+    "noise_to_signal",
+    "power",
+    "cost",
+    "min_rate",
+    "max_rate",
+    "target",
+    "bits",
+    "lost",
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,11 +35,13 @@ class Allocation:
         rates: measurements over n, one for each sensor.
         power: one for each sensor. Default: the scenario's.
         column_power: relative, one for each block. Default: the scenario's rule.
+        bits: of each uploaded value, one for each sensor. Default: the scenario's, or the planner's choice.
     """
 
     rates: ArrayLike
     power: ArrayLike | None = None
     column_power: ArrayLike | None = None
+    bits: ArrayLike | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +82,10 @@ class Problem:
         target: the NMSE that each sensor must reach.
         absolute: whether that is over the prior's energy. Otherwise it is over each trial's own.
         windows: in a trial, all of which must succeed.
+        bytes: the budget of all sensors' packets in a window, if there is one. `cost` and `budget` then say
+            the same in terms of rates, at the problem's `bits`.
+        bits: of each uploaded value; 0 where values are as good as exact.
+        lost: the chance that a packet is lost for good.
     """
 
     prior: GaussianMixture
@@ -90,6 +107,12 @@ class Problem:
     max_rounds: int
     novelty: float  # the share of a follower's evidence that counts: 1, unless the matrix is shared
     reserved: int  # measurements that each sensor spends on its mean
+    bytes: float | None
+    bits: Floats
+    lost: Floats
+    burst: float  # packets that are lost in a run, on average
+    payload: int | None  # the most bytes in a packet
+    sends_mean: bool
     copies: Floats  # how many equal sensors each entry stands for: 1, outside the planner's own search
 
     @property
@@ -118,7 +141,7 @@ class Problem:
 
         For a plan too near the phase transition, it is the mean over trials that pass and that fail.
         """
-        problem = self.with_powers(allocation.power, allocation.column_power)
+        problem = self.with_powers(allocation.power, allocation.column_power).with_bits(allocation.bits)
         rates = self.each(allocation.rates, "rates")
         if (rates <= 0).any():
             raise InputError("rates: should all be above 0")
@@ -127,12 +150,36 @@ class Problem:
         nmse = mse @ classes.copies / max(float(self.prior.energy @ self.copies), 1e-300)
         return Prediction(mse[entry], decibels(float(nmse)), history, risk)
 
+    def bytes_of(self, allocation: Allocation) -> int:
+        """Of all sensors' packets in a window, with their framing."""
+        uploads = self.with_bits(allocation.bits).uploads(self.each(allocation.rates, "rates"))
+        senders, sizes = packet_sizes(*uploads)
+        return int(sizes @ self.copies[senders])
+
+    def uploads(self, rates: Floats) -> tuple[Ints, Ints, bool, int | None]:
+        """What packets depend on: each sensor's values and bits, whether a mean is sent, and the limit."""
+        counts = np.maximum(np.rint(rates * self.n).astype(np.int64) - self.reserved, 1)
+        return (
+            counts,
+            np.where(self.bits, self.bits, FULL_BITS).astype(np.int64),
+            self.sends_mean,
+            self.payload,
+        )
+
     def noise_at(self, rates: Floats) -> Floats:
         """The noise variance on a measurement, at these rates."""
         return self.noise_variance + self.noise_to_signal * self.power * self.prior.energy / rates
 
     def spent(self, rates: Floats) -> float:
         return float(rates @ (self.cost * self.copies))
+
+    def outlay(self, rates: Floats) -> float:
+        """What these rates spend, in the `unit` of the user's budget."""
+        return self.spent(rates) if self.bytes is None else self.bytes_of(Allocation(rates))
+
+    @property
+    def unit(self) -> str:
+        return "" if self.bytes is None else " bytes"
 
     def excess(self, nmse: Floats) -> Floats:
         """Each sensor's error over its target."""
@@ -165,6 +212,17 @@ class Problem:
                 )
             changes["column_power"] = columns / (columns @ shares)
         return replace(self, **changes) if changes else self
+
+    def unlinked(self) -> "Problem":
+        """As if every value arrived, and exactly."""
+        return replace(self, bits=0 * self.bits, lost=0 * self.lost)
+
+    def with_bits(self, bits: ArrayLike | None) -> "Problem":
+        if bits is None:
+            return self
+        if not np.isin(each := self.each(bits, "bits"), range(1, FULL_BITS + 1)).all():
+            raise InputError(f"bits: should be whole numbers from 1 to {FULL_BITS}")
+        return replace(self, bits=each)
 
     def classes(self, *features: Floats) -> tuple["Problem", Ints, Ints]:
         """With one entry for all sensors that agree here and in `features`.

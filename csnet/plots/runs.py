@@ -41,12 +41,12 @@ def allocation(subject: Plan | Result, axes: Axes | None = None) -> Axes:
 
 
 def convergence(result: Result, axes: Axes | None = None) -> Axes:
-    """The first window's NMSE after each round, beside state evolution."""
+    """The first window's NMSE after each step, beside state evolution."""
     axes, plan = axes_or_new(axes), result.plan
     rounds = np.minimum(np.arange(len(result.history)), len(plan.predicted_history) - 1)
     axes.plot(_db(result.history, np.ones(1)), color="C3", label="measured")
     axes.plot(_db(plan.predicted_history[rounds], plan.energy.mean()), "k--", label="state evolution")
-    return labelled(axes, "Round", "NMSE (dB)")
+    return labelled(axes, "Step", "NMSE (dB)")
 
 
 def signals(result: Result, axes: Axes | None = None) -> Axes:

@@ -30,6 +30,8 @@ class Plan:
         target: the NMSE to reach, if there is one.
         notes: where the plan is short, and what its prediction assumes.
         target_rmse: the target as an error, if it is stated so, or a trial's own energy scatters too much.
+        bits: of each uploaded value, where they are limited.
+        bytes: of all sensors' packets in a window, if they upload.
     """
 
     policy: str
@@ -47,6 +49,8 @@ class Plan:
     target: Floats | None
     notes: list[str]
     target_rmse: Floats | None = None
+    bits: Ints | None = None
+    bytes: int | None = None
 
     @property
     def rates(self) -> Floats:

@@ -24,7 +24,7 @@ class Result:
         statuses: of each trial.
         trial_rounds: (trials,), each one's mean over its windows.
         seconds: of the trials alone, without start-up.
-        history: the NMSE after each round of the first window.
+        history: the NMSE after each step of the first window.
         signals: of the first trial, one row a sensor; of a large network, the first two sensors only.
         estimates: shaped like `signals`. A recording's training part is as it was recorded.
         training: the samples in that part.
@@ -129,6 +129,21 @@ class Result:
     def bytes(self) -> float:
         """Sent and received by all sensors: a trial's mean."""
         return float(self.mean.bytes.sum())
+
+    @property
+    def packets(self) -> float | None:
+        """Put on the air, on every hop and with repeats, but without acknowledgements: a trial's mean."""
+        return float(self.each("packets").sum()) if "packets" in self.totals else None
+
+    @property
+    def airtime(self) -> float | None:
+        """The seconds that those packets take."""
+        return float(self.each("airtime").sum()) if "airtime" in self.totals else None
+
+    @property
+    def latency(self) -> float | None:
+        """The seconds from a window's first sample until fusion has it: a window's mean."""
+        return self.mean.latency(self.windows, self.window_seconds)
 
     @property
     def joules(self) -> Floats:

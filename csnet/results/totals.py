@@ -8,7 +8,7 @@ import numpy as np
 
 from csnet.results.plans import Plan, decibels
 from sensors.arrays import Floats, Ints, Mask
-from sensors.links.protocol import Traffic
+from sensors.links.hops import Hops
 
 DAY = 86_400  # seconds
 
@@ -30,22 +30,32 @@ class Totals(Mapping[str, Floats]):
     failed: Floats  # windows in which the sensor was dead, cut off or never heard
     diverged: Floats
     spline_error: Floats | None = None  # for real input
+    # Results of format 1 have none of these.
+    compute_joules: Floats | None = None
+    packets: Floats | None = None  # on the sensor's hop, in either direction
+    airtime: Floats | None = None  # of those, in seconds
+    busy_seconds: Floats | None = None  # the same, with acknowledgements
+    sending_seconds: Floats | None = None
+    paced_seconds: Floats | None = None  # the least that its sending takes under the duty cycle
 
     @classmethod
     def of(
         cls,
         scores: Iterable[Floats],
         measurements: Ints,
-        updates: Floats,
-        traffic: Traffic,
+        hops: Hops,
         sensing_joules: Floats,
-        radio_joules: Floats,
+        operations: Floats,
+        updates: Floats,
+        failed: Mask,
         diverged: Floats,
     ) -> "Totals":
         """Of one window. The `scores` are the error, the energy and the samples."""
-        sent = traffic.messages, traffic.bytes_sent, traffic.bytes_received
-        parts = *scores, measurements, updates, *sent, sensing_joules, radio_joules, traffic.failed, diverged
-        return cls(*(np.asarray(part, float) for part in parts))
+        traffic, figures = hops.traffic, hops.radio.transceiver
+        parts = *scores, measurements, updates, *traffic[:3], sensing_joules, hops.joules(), failed, diverged
+        paced = (traffic.sending - traffic.last) / figures.duty_cycle + traffic.last
+        more = operations * figures.compute_joules, *traffic[3:7], paced
+        return cls(*(np.asarray(part, float) for part in parts), None, *more)  # type: ignore[call-arg]
 
     @classmethod
     def combined(cls, parts: Sequence["Totals"], how: Callable[[list[Floats]], Any]) -> "Totals":
@@ -81,7 +91,11 @@ class Totals(Mapping[str, Floats]):
 
     @property
     def joules(self) -> Floats:
-        return self.sensing_joules + self.radio_joules
+        return (
+            self.sensing_joules
+            + self.radio_joules
+            + (0 if self.compute_joules is None else self.compute_joules)
+        )
 
     def excess(self, plan: Plan) -> Floats | None:
         """Each error over what the plan's target allows."""
@@ -91,6 +105,12 @@ class Totals(Mapping[str, Floats]):
 
     def on_target(self, plan: Plan) -> Mask | None:
         return None if (excess := self.excess(plan)) is None else excess <= 1
+
+    def latency(self, windows: int, window_seconds: float) -> float | None:
+        """From a window's first sample until fusion has it, if all hops take turns on one channel."""
+        if self.busy_seconds is None or self.paced_seconds is None:
+            return None
+        return window_seconds + float(max(self.busy_seconds.sum(), self.paced_seconds.max())) / windows
 
     def lifetime_days(self, batteries: Floats, seconds: float) -> float | None:
         """Until the first battery is empty, if these are the totals of so many seconds."""

@@ -29,7 +29,7 @@ ALTERNATIVES = [  # setting one key of a group replaces the others
     ["sensors.noise_variance", "sensors.snr_db"],
     ["sensors.count", "sensors.classes"],
     ["sensors.power", "allocation.power_budget"],
-    ["allocation.budget", "allocation.mean_rate"],
+    ["allocation.budget", "allocation.mean_rate", "allocation.bytes"],
     ["target_db", "target_rmse"],
     ["link.positions", "energy.distance"],
 ]

@@ -42,7 +42,7 @@ def _locate(location: tuple[int | str, ...], root: type[BaseModel]) -> tuple[str
     for part in location:
         if isinstance(part, int):
             key += f"[{part}]"
-        elif inside:
+        elif inside and part != inside.__name__:
             key, section = f"{key}.{part}", inside
             inside = _model_in(inside.model_fields[part].annotation) if part in inside.model_fields else None
     return key.lstrip("."), section

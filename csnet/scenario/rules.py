@@ -4,8 +4,9 @@ import math
 from typing import TYPE_CHECKING
 
 from csnet.scenario.files import ALTERNATIVES
-from csnet.scenario.sections import MAX_SENSORS, ROUND_KEYS, Fusion, SensorKeys
+from csnet.scenario.sections import MAX_SENSORS, ROUND_KEYS, Fusion, RadioFigures, SensorKeys
 from sensors.errors import InputError
+from sensors.links.transceivers import FIRST_ORDER, TRANSCEIVERS
 
 if TYPE_CHECKING:
     from csnet.scenario.schema import Scenario
@@ -103,6 +104,12 @@ def unused_by(fusion: Fusion) -> list[str]:
 
 def _link(scenario: "Scenario") -> None:
     link = scenario.link
+    if link.mode == "message-passing":
+        keys = ["allocation.bytes", *["link.confirmed"] * (link.confirmed is False)]
+        refuse(scenario, keys, "applies to uploads, not to message passing")
+    if scenario.allocation.bytes:
+        refuse(scenario, ["sensors.cost"], "has no effect on a budget in bytes")
+    _radio(scenario)
     if scenario.uploads:
         refuse(scenario, ["link.delay"], "has no effect in upload mode")
         if any(failure.round for failure in link.failures or []):
@@ -114,6 +121,24 @@ def _link(scenario: "Scenario") -> None:
     worst = max(link.loss, default=0) if isinstance(link.loss, list) else link.loss
     if link.burst and link.burst / (link.burst + 1) < worst < 1:
         raise InputError(f"link.burst: a loss of {worst:g} needs runs of at least {worst / (1 - worst):.3g}")
+
+
+def _radio(scenario: "Scenario") -> None:
+    if (radio := scenario.link.radio) in (None, FIRST_ORDER):
+        return
+    keys = ["energy.electronics_joules", "energy.amplifier_joules", "energy.distance"]
+    refuse(scenario, keys, "applies only to the first-order radio")
+    if not isinstance(radio, RadioFigures):
+        return
+    if radio.like in (None, FIRST_ORDER):
+        if missing := [
+            key for key in ("bit_rate", "transmit_watts", "receive_watts") if getattr(radio, key) is None
+        ]:
+            raise InputError(
+                f"link.radio: needs {', '.join(missing)}, or `like` with one of {', '.join(TRANSCEIVERS)}"
+            )
+    elif radio.bit_rate and TRANSCEIVERS[radio.like].spreading_factor:
+        raise InputError("link.radio.bit_rate: LoRa's follows from its spreading factor")
 
 
 def given(scenario: "Scenario", names: list[str]) -> list[str]:

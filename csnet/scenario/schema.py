@@ -38,9 +38,10 @@ class Scenario(Section):
     trials: Annotated[Count, Field(le=1000000)] | None = None
     """Default: 1, or 20 for `compare` and `sweep`."""
     target_db: Annotated[Decibels, Field(ge=-90, lt=0)] | None = None
-    """The NMSE that every sensor must reach for a trial to succeed. Default: -40, or 10 dB above the noise
-    floor if that is higher; none for real input. Where a few noisy non-zeros put that out of reach, the
-    default is held against the prior's energy in place of each trial's, and `Plan.target_rmse` gives it."""
+    """The NMSE that every sensor must reach for a trial to succeed. Default: -40, or if higher, 10 dB above
+    the noise floor, or what an upload's bits and losses allow at a rate of about 1; none for real input.
+    Where a few noisy non-zeros put that out of reach, the default is held against the prior's energy in
+    place of each trial's, and `Plan.target_rmse` gives it."""
     target_rmse: Positive | None = None
     """Instead of `target_db`, in the input's units."""
     signal: Signal = Signal()
@@ -100,7 +101,15 @@ class Scenario(Section):
 
     @property
     def uploads(self) -> bool:
-        return self.link.mode == "upload" or self.fusion.kind.needs_upload
+        link = self.link
+        implied = self.fusion.kind.needs_upload or self.allocation.bytes or link.confirmed is False
+        return link.mode == "upload" or bool(implied)
+
+    def uploading(self) -> "Scenario":
+        """In upload mode, without the keys that only rounds over a link have."""
+        failures = [failure.model_dump() for failure in self.link.failures or [] if not failure.round]
+        changes = {"link.mode": "upload", "link.delay": None, "link.failures": failures or None}
+        return self.updated(changes | {"fusion.local_steps": None})
 
     def blamed(self) -> AbstractContextManager[None]:
         """Name this scenario's file in any complaint about input."""

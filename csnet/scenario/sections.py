@@ -11,12 +11,24 @@ from fusion.decoders.columns import OwnDecoder
 from fusion.decoders.message_passing import Denoising
 from fusion.decoders.table import DECODERS, DEFAULT
 from sensors.errors import InputError
+from sensors.links.transceivers import FIRST_ORDER, TRANSCEIVERS
 from sensors.operators.ensemble import KINDS
 
 MAX_SENSORS = 1_000_000
 MAX_RATE = 10
+AUTO = "auto"
 POLICIES = ("optimal", "equal", "corner", "adaptive")
-ROUND_KEYS = ("schedule", "step", "learn", "damping", "finish", "tolerance", "max_rounds", "denoiser")
+ROUND_KEYS = (
+    "schedule",
+    "step",
+    "learn",
+    "damping",
+    "finish",
+    "tolerance",
+    "max_rounds",
+    "local_steps",
+    "denoiser",
+)
 
 
 def _number(value: Any) -> Any:
@@ -65,6 +77,18 @@ def _matrix(value: Any) -> Any:
     elif _word(value) in KINDS:
         return _word(value)
     raise ValueError(_either(KINDS, ", a .npy file, or module:name"))
+
+
+def _bits(value: Any) -> Any:
+    if value is None or _word(value) == AUTO or (type(value) in (int, float) and value in range(1, 33)):
+        return _word(value)
+    raise ValueError("should be a whole number from 1 to 32, or auto")
+
+
+def _radio(value: Any) -> Any:
+    if value is None or isinstance(value, dict | BaseModel) or _word(value) in (FIRST_ORDER, *TRANSCEIVERS):
+        return _word(value)
+    raise ValueError(_either((FIRST_ORDER, *TRANSCEIVERS), ", or a table of figures"))
 
 
 Word = BeforeValidator(_word)
@@ -174,6 +198,8 @@ class AllocationRules(Section):
     """The sum of cost x rate. Default: the least that reaches the target."""
     mean_rate: Annotated[Rate, Field(gt=0)] | None = None
     """Instead of `budget`: what equal rates of this size cost."""
+    bytes: Annotated[Positive, Field(le=1e15)] | None = None
+    """Instead of `budget`: of all sensors' packets in a window. They upload, with planned bits by default."""
     reliability: Annotated[Number, Field(ge=0.5, le=0.9999)] = 0.95
     """Share of trials in which the target is to be reached."""
     objective: Annotated[Literal["mean", "worst"], Word] = "mean"
@@ -208,7 +234,10 @@ class Fusion(Section):
     tolerance: NonNegative = 0.001
     """A sensor has converged once its squared change is this share of the error it expects."""
     max_rounds: Annotated[Count, Field(le=100000)] | None = None
-    """Default: 500, falling to 100 between n = 200,000 and 1,000,000."""
+    """Of exchanges. Default: 500, falling to 100 between n = 200,000 and 1,000,000."""
+    local_steps: Annotated[Count, Field(le=1000)] | None = None
+    """A sensor's iterations between two exchanges; 1 is the thesis's algorithm. The default is
+    [measured](network.md#local-steps)."""
 
     @property
     def kind(self) -> type[Decoder]:
@@ -243,20 +272,37 @@ class Failure(Section):
     round: Annotated[Whole, Field(ge=0)]
 
 
+class RadioFigures(Section):
+    like: Annotated[str, BeforeValidator(_radio)] | None = None
+    bit_rate: Positive | None = None
+    transmit_watts: NonNegative | None = None
+    receive_watts: NonNegative | None = None
+    payload: Annotated[Whole, Field(ge=20, le=2**40)] | None = None
+    overhead: Annotated[Whole, Field(ge=0, le=10**6)] | None = None
+    acknowledgement: Annotated[Whole, Field(ge=0, le=10**6)] | None = None
+    duty_cycle: Annotated[Share, Field(gt=0)] | None = None
+
+
 class Link(Section):
     mode: Annotated[Literal["message-passing", "upload"], Word] | None = None
-    """`message-passing`, or `upload`: the default for your own methods, and for decoders that do not run in
-    rounds."""
+    """`message-passing`, or `upload`: the default for your own methods, for decoders that do not run in
+    rounds, and with `allocation.bytes` or `confirmed = false`."""
     loss: Share | list[Share] = 0.0
-    """Chance that a message is lost, on each hop and in both directions."""
+    """Chance that a packet is lost, on each hop and in both directions."""
     burst: Annotated[Number, Field(ge=1, le=1000)] | None = None
     """Mean length of a run of losses. Default: losses are independent."""
     retries: Annotated[Whole, Field(ge=0, le=16)] = 0
     """Times that a lost message is sent again within its round."""
     delay: Rounds | list[Rounds] = 0
     """Rounds by which a sensor's evidence is late."""
-    bits: Annotated[Count, Field(le=32)] | None = None
-    """For each value sent. Default: 64 in message passing and 32 in packets."""
+    confirmed: bool | None = None
+    """`false`: an uploaded packet that is still lost after its retries stays lost. Default: `true`."""
+    bits: Annotated[int | str | None, BeforeValidator(_bits)] = None
+    """For each value sent, or `auto`: coded changes in message passing, and the planner's choice in uploads.
+    Default: 64 in message passing and 32 in packets."""
+    radio: Annotated[RadioFigures | str | None, BeforeValidator(_radio)] = None
+    """`first-order` (default), `802.15.4`, `ble`, `lorawan-sf7` to `lorawan-sf12`, or a table of
+    [your own figures](network.md#radios)."""
     failures: list[Failure] | None = None
     """A list of `{sensor, round}`: a name or a number from 1, and when it stops for good."""
     topology: Annotated[Literal["star", "tree"], Word] = "star"
@@ -276,9 +322,11 @@ class Energy(Section):
     """Drawn all the time."""
     sample_joules: NonNegative = 0.0001
     """To take one sample."""
+    compute_joules: NonNegative | None = None
+    """For one multiply-add. Default: 6e-10, but 0 with the first-order radio."""
     electronics_joules: NonNegative = 5e-08
-    """To send or to receive one bit."""
+    """To send or to receive one bit, on the first-order radio."""
     amplifier_joules: NonNegative = 1e-10
-    """To send one bit, for each square metre of distance."""
+    """To send one bit, for each square metre of distance, likewise."""
     distance: NonNegative = 20.0
     """Metres to the fusion centre, where no positions are given."""

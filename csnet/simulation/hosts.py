@@ -11,14 +11,20 @@ from csnet.simulation.recorded import Excerpt
 from csnet.simulation.synthetic import Synthetic
 from fusion.decoders.checking import checked
 from fusion.reconstruction import Ending, Reconstruction, Status
+from sensors import computing
 from sensors.arrays import Floats, Mask, row_squares
 from sensors.encoder import Encoder
 from sensors.group import SensorGroup
+from sensors.links import delivery
+from sensors.links.changes import ChangeCoder
+from sensors.links.coded import CodedLink
+from sensors.links.hops import Hops
 from sensors.links.lossy import LossyLink
 from sensors.links.perfect import PerfectLink
-from sensors.links.protocol import Traffic
-from sensors.links.radio import Hops, Radio
+from sensors.links.protocol import Link
+from sensors.links.radio import Radio
 from sensors.links.upload import upload
+from sensors.measurements import Measurements
 from sensors.messages import Belief, Evidence
 from sensors.method import Method
 from sensors.priors.mixture import GaussianMixture
@@ -53,7 +59,7 @@ class Report(NamedTuple):
     estimates: Floats
     residual: Floats  # what the sensors themselves know of their errors
     expected_nmse: Floats
-    history: dict[int, float]  # the group's squared error after each round that it heard of
+    history: dict[tuple[int, int], float]  # the group's squared error after each round and step that it took
     prior: GaussianMixture | None  # as it stood at the end, in a window that is watched
     status: Status
 
@@ -63,45 +69,65 @@ class SensorHost:
         self.job, encoder = job, job.encoder
         self.signals = job.source.draw(job.prior, job.streams, encoder.sensors)
         self.means, self.coefficients = encoder.analyse(self.signals, job.streams)
-        self.history: dict[int, float] = {}
+        self.hops = Hops(job.radio, job.streams)
+        self.history: dict[tuple[int, int], float] = {}
 
     def start(self, method: Method) -> None:
         """Measure, and make ready to pass messages."""
         job, operator = self.job, self.job.encoder.matrices(self.job.streams)
         data = job.encoder.measurements(operator, self._noisy(operator.forward(self.coefficients)), job.noise)
-        link = PerfectLink(len(job.noise)) if job.perfect else LossyLink(self._hops())
-        self.group = SensorGroup(data, job.prior, method, link, job.is_lead)
+        link = self._link(method, data)
+        self.group = SensorGroup(
+            data, job.prior, method, link, job.is_lead, self._watch if job.watch else None
+        )
 
     def exchange(self, belief: Belief | None) -> Evidence:
-        evidence = self.group.exchange(belief)
-        self._watch(self.group.state.posterior.mean, belief.round if belief else 0)
-        return evidence
+        return self.group.exchange(belief)
 
     def finish(self, ending: Ending) -> Report:
-        found = checked(Reconstruction.of(self.group, ending), self.group.data)
-        traffic = self.group.link.traffic()
-        # The mean goes with a sensor's estimate, so it is lost with a sensor that was never heard.
-        means = self.means * (~traffic.failed | (self.group.state.progress.updates > 0))[:, None]
-        return self._report(self.job.encoder.synthesise(means, found.signals), found, traffic)
+        """Deliver the estimates. Of one that does not arrive, fusion knows nothing."""
+        group, encoder, radio = self.group, self.job.encoder, self.job.radio
+        found, heard = checked(Reconstruction.of(group, ending), group.data), ~group.link.close()
+        signals, sizes = delivery.sent(
+            group.state.posterior, group.data.groups, bool(radio.coded or radio.bits)
+        )
+        heard[heard] = upload(
+            self.hops, np.flatnonzero(heard), sizes[heard] + 8 * self.means.shape[1], ending.rounds + 1
+        )
+        signals[~heard] = self.means[~heard] = 0.0
+        steps = encoder.ensemble, encoder.counts, self.job.prior, group.method, group.state.progress.updates
+        return self._report(
+            encoder.synthesise(self.means, signals), found, ~heard, computing.iterating(*steps)
+        )
 
     def upload(self, model: Model) -> tuple[Ending, Report]:
         """Send packets over the link, and have the model decode those that arrive."""
-        job, sent = self.job, has_values(self.signals)
-        traffic = upload(self._hops(), job.encoder.sizes * sent)
-        heard = sent & ~traffic.failed
+        job, has_any, (senders, sizes) = self.job, has_values(self.signals), self.job.encoder.packet_sizes
+        arrived = has_any[senders]
+        arrived[arrived] = upload(self.hops, senders[arrived], sizes[arrived])
+        heard = np.bincount(senders, arrived) > 0
         operator = job.encoder.silenced(heard).matrices(job.streams)
         values = self._noisy(operator.forward(self.coefficients))
-        position = job.streams.window * job.encoder.ensemble.shape[0]
-        payloads = job.encoder.payloads(self.means, values, position)
+        position, fates = job.streams.window * job.encoder.ensemble.shape[0], iter(arrived)
+        payloads = [
+            [part for part in own if next(fates)]
+            for own in job.encoder.payloads(self.means, values, position)
+        ]
+        support = self.coefficients != 0 if model.decoder.needs_support else None
         estimates, found = model.receive(
-            [payload if arrived else None for payload, arrived in zip(payloads, heard, strict=True)],
-            job.streams,
-            operator,
-            self.coefficients != 0 if model.decoder.needs_support else None,
-            lambda estimate: self._watch(estimate, len(self.history)),
+            payloads, job.streams, operator, support, self._watch if job.watch else None
         )
         ending = Ending(found.status, found.rounds, None, found.support)
-        return ending, self._report(estimates, found, traffic)
+        return ending, self._report(estimates, found, has_any & ~heard, 0.0)
+
+    def _link(self, method: Method, data: Measurements) -> Link:
+        job, radio = self.job, self.job.radio
+        if job.perfect:
+            return PerfectLink(len(job.noise), self.hops)
+        denoiser = method.denoiser(job.prior, data.groups)
+        if radio.coded and denoiser.sends:
+            return CodedLink(self.hops, ChangeCoder(denoiser, job.prior, data.groups, radio.network_size))
+        return LossyLink(self.hops)
 
     def _noisy(self, values: Floats) -> Floats:
         """Add each sensor's noise to its measurements, the mean's included."""
@@ -114,22 +140,23 @@ class SensorHost:
                 self.means[k] += noise[m:]
         return values
 
-    def _hops(self) -> Hops:
-        return Hops(self.job.radio, self.job.streams)
+    def _watch(self, when: tuple[int, int], estimates: Floats) -> None:
+        self.history[when] = float(row_squares(estimates - self.coefficients).sum())
 
-    def _watch(self, estimates: Floats, round: int) -> None:
-        if self.job.watch:
-            self.history[round] = float(row_squares(estimates - self.coefficients).sum())
-
-    def _report(self, estimates: Floats, found: Reconstruction, traffic: Traffic) -> Report:
+    def _report(
+        self, estimates: Floats, found: Reconstruction, failed: Mask, iterating: Floats | float
+    ) -> Report:
         job, encoder = self.job, self.job.encoder
         updates, diverged, residual, expected = (
             np.zeros(len(estimates)) if part is None else part * 1.0
             for part in (found.updates, found.diverged, found.residual, found.expected_nmse)
         )
-        joules = job.sensing_joules, job.radio.joules(traffic.bytes_sent, traffic.bytes_received)
-        scores = job.source.score(self.signals, estimates)
-        totals = Totals.of(scores, encoder.measurement_counts, updates, traffic, *joules, diverged)
+        scores, operations = (
+            job.source.score(self.signals, estimates),
+            computing.measuring(encoder.ensemble, encoder.counts) + iterating,
+        )
+        spent = encoder.measurement_counts, self.hops, job.sensing_joules, operations, updates
+        totals = Totals.of(scores, *spent, failed, diverged)
         kept = self.signals[job.keep], estimates[job.keep]
         prior = found.prior if job.watch else None
         return Report(totals, *kept, residual, expected, self.history, prior, found.status)

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from csnet.scenario.schema import Scenario
+from csnet.scenario.sections import AUTO, RadioFigures
 from csnet.scenario.sensors import for_each
 from sensors.arrays import Floats
 from sensors.errors import InputError, blaming
 from sensors.links.radio import Radio
 from sensors.links.topology import Topology
+from sensors.links.transceivers import MULTIPLY_ADD, TRANSCEIVERS, Transceiver, first_order
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,13 +46,26 @@ class Network:
             burst=link.burst,
             retries=link.retries,
             delay=for_each(link.delay, count, "link.delay").astype(np.int64),
-            bits=link.bits,
-            electronics=energy.electronics_joules,
-            amplifier=energy.amplifier_joules,
+            confirmed=link.confirmed is not False,
+            bits=link.bits if isinstance(link.bits, int) else None,
+            coded=link.bits == AUTO,
+            transceiver=_transceiver(scenario),
             battery=for_each(energy.battery_joules, count, "energy.battery_joules"),
             fail_round=fail_round,
         )
         return cls(radio, positions)
+
+
+def _transceiver(scenario: Scenario) -> Transceiver:
+    radio, energy = scenario.link.radio, scenario.energy
+    if isinstance(radio, RadioFigures):
+        like = TRANSCEIVERS.get(radio.like or "", Transceiver(0, 0, 0, compute_joules=MULTIPLY_ADD))
+        found = like._replace(**radio.model_dump(exclude={"like"}, exclude_none=True))
+    else:
+        found = TRANSCEIVERS.get(radio or "") or first_order(
+            energy.electronics_joules, energy.amplifier_joules
+        )
+    return found if energy.compute_joules is None else found._replace(compute_joules=energy.compute_joules)
 
 
 def _positions(given: str | list[list[float]], names: list[str]) -> Floats:

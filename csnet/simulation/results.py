@@ -13,6 +13,7 @@ from csnet.results.plans import Plan
 from csnet.results.runs import Result
 from csnet.results.totals import Totals
 from csnet.simulation.backend import Backend
+from csnet.simulation.duty import duty_notes
 from csnet.simulation.real_input import Input
 from csnet.simulation.recorded import Recorded
 from csnet.simulation.simulation import Simulation
@@ -69,6 +70,10 @@ def _result(simulation: Simulation, trials: Sequence[Trial], notes: list[str]) -
     for what, windows in faults.items():
         if windows.any():
             notes = [*notes, f"{what}: {_named(simulation, np.flatnonzero(windows.any(axis=0)).tolist())}."]
+    if not simulation.scenario.uploads:  # of which the plan has told already
+        notes = notes + duty_notes(
+            simulation, totals["sending_seconds"].mean(axis=0) / signals.windows, "The run"
+        )
     return Result(
         scenario=simulation.scenario,
         plan=_repredicted(simulation, first.learned) if first.learned and not model.known else model.plan,

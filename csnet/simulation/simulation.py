@@ -26,6 +26,7 @@ from sensors.streams import Streams
 Signals = Synthetic | Recorded
 
 KEPT_VALUES, KEPT_SENSORS = 4_000_000, 64  # beyond either, only the first two sensors' signals are kept
+LOCAL_COPIES = 4  # of each sensor's evidence, in a local step
 MESSAGE_COPIES = 7  # of each sensor's evidence, on a link that treats each sensor's on its own
 
 
@@ -98,9 +99,11 @@ class Simulation:
 
     def bytes_needed(self) -> list[float]:
         """For each group, at the greatest number of rounds."""
-        model, message = self.model, self._message_bytes
+        model, message = self.model, self.message_bytes
         kept = 16.0 * model.plan.n * self.signals.windows * self.keep
-        each = kept + MESSAGE_COPIES * message * (not self._perfect(self.network.radio))
+        radio, local = self.network.radio, model.rounds.method.local_steps > 1 and not self.scenario.uploads
+        copies = LOCAL_COPIES * local + (not self._perfect(radio)) * MESSAGE_COPIES * (1 + radio.coded)
+        each = kept + copies * message
         return [
             working_bytes(model.decoder, model.rounds, *parts) + each[sensors].sum() + 6 * message
             for sensors, parts in zip(self.groups, self._parts, strict=True)
@@ -112,14 +115,16 @@ class Simulation:
         model, encoder = self.model, self.model.encoder
         by_products = isinstance(model.decoder, MessagePassing) and model.rounds.method.step is AmpStep
         if by_products and model.ensemble.lazy_pays(model.counts):
-            encoder = replace(encoder, ensemble=replace(model.ensemble, lazy_rounds=model.rounds.limit))
+            encoder = replace(
+                encoder, ensemble=replace(model.ensemble, lazy_rounds=model.rounds.method.most_steps)
+            )
         return [(encoder.of(sensors), model.prior.of(sensors)) for sensors in self.groups]
 
     @property
-    def _message_bytes(self) -> float:
+    def message_bytes(self) -> float:
         prior = self.model.prior
         return float(8 * prior.weights.shape[1] * (1 + prior.rank) * prior.n)
 
     def _perfect(self, radio: Radio) -> bool:
-        most = 1.1 * (self._message_bytes + 100) * (self.model.rounds.limit + 1)
+        most = 1.1 * (self.message_bytes + 100) * (self.model.rounds.limit + 2)
         return self.scenario.uploads or radio.is_perfect(most)

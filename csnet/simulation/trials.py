@@ -27,7 +27,7 @@ class Trial:
     seconds: float
     # Of use only where details were asked for:
     kept: tuple[Floats, Floats] | None  # signals and estimates
-    history: Floats  # the first window's NMSE after each round
+    history: Floats  # the first window's NMSE after each step
     learned: GaussianMixture | None  # the prior, as it was learned in the first window
 
 
@@ -73,7 +73,9 @@ def run_trial(
                 _learned(simulation, reports),
             )
         radio = replace(
-            radio, battery=radio.battery - totals.radio_joules, fail_round=radio.fail_round - ending.rounds
+            radio,
+            battery=radio.battery - (totals.joules - totals.sensing_joules),
+            fail_round=radio.fail_round - ending.rounds,
         )
         status, rounds = worst([status, *(report.status for report in reports)]), rounds + ending.rounds
         seconds += time.perf_counter() - started
@@ -109,12 +111,12 @@ def _observation(
 
 
 def _history(reports: Sequence[Report]) -> Floats:
-    """The squared error after each round. A group that sat a round out keeps its last one."""
-    rounds = np.arange(max(max(report.history, default=-1) for report in reports) + 1)
-    total = np.zeros(len(rounds))
+    """The squared error after each step. A group that sat one out keeps its last."""
+    steps = sorted({when for report in reports for when in report.history})
+    total = np.zeros(len(steps))
     for report in reports:
-        heard, errors = np.array(list(report.history)), np.array(list(report.history.values()))
-        total += errors[np.searchsorted(heard, rounds, side="right") - 1]
+        taken = np.cumsum([when in report.history for when in steps], dtype=int) - 1
+        total += np.array(list(report.history.values()))[taken]
     return total
 
 

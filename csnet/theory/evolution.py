@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from csnet.theory.quantisers import GRID, Quantisers
 from sensors.arrays import Floats
 from sensors.compiled import kernel
 from sensors.likelihoods import NOISE_FLOOR
@@ -48,16 +49,29 @@ def evolve(
     tolerance: float = 1e-8,
     enough: float = 0.0,
     doubt: Doubt = Doubt(),  # noqa: B008
+    quantisers: Quantisers | None = None,
 ) -> Evolution:
-    """Iterate `variance = noise + sum over bands of share * power * error / rate`.
+    """Iterate `variance = noise + sum over bands of share * power * error / rate`, and what a quantiser adds.
 
     It ends once no variance falls by more than `tolerance`, or the first sensor's is below `enough`.
     """
     load, parts = power * prior.shares / rates[:, None], np.array([prior.band_energy, 0 * power])
-    floor = np.maximum(NOISE_FLOOR * (noise + (load * prior.band_energy).sum(axis=1)), 1e-100)
+    squares = noise + (load * prior.band_energy).sum(axis=1)
+    floor = np.maximum(NOISE_FLOOR * squares, 1e-100)
+    steps, added = quantisers or (0 * noise, np.zeros((0, 0)))
     variance, precision, history = np.full(len(rates), np.inf), np.zeros(power.shape), np.empty(rounds + 1)
     tables = np.array([np.outer(copies / copies.sum(), prior.shares), load, power])
-    fixed = tables, noise, floor, prior.sparsity, float(prior.n), doubt.base, doubt.hardness
+    fixed = (
+        tables,
+        steps * squares,
+        added,
+        noise,
+        floor,
+        prior.sparsity,
+        float(prior.n),
+        doubt.base,
+        doubt.hardness,
+    )
     for round in range(rounds + 1):
         history[round], fall = _renew(parts, fixed, variance, precision)
         if fall <= tolerance or variance[0] < enough or round == rounds:
@@ -74,7 +88,7 @@ def _renew(parts: Floats, fixed: Any, variance: Floats, precision: Floats) -> tu
 
     Gives the mean error, and the greatest relative fall of a variance.
     """
-    tables, noise, floor, sparsity, n, base, hardness = fixed
+    tables, steps, added, noise, floor, sparsity, n, base, hardness = fixed
     error, weights, load, power = parts[0], tables[0], tables[1], tables[2]
     for band in range(error.shape[1]):
         support = max(n * sparsity[band], 1.0)
@@ -90,6 +104,11 @@ def _renew(parts: Floats, fixed: Any, variance: Floats, precision: Floats) -> tu
         for band in range(error.shape[1]):
             new += load[k, band] * error[k, band]
             mean += weights[k, band] * error[k, band]
+        if steps[k]:
+            place = (np.log(max(new, floor[k]) / steps[k]) - GRID[0]) / (GRID[1] - GRID[0])
+            below = int(min(max(place, 0), len(GRID) - 2))
+            slope = added[k, below + 1] - added[k, below] if place >= 0 else (GRID[1] - GRID[0]) / 2
+            new += steps[k] * np.exp(added[k, below] + slope * min(place - below, 1))
         new = max(new, floor[k])
         fall, variance[k] = max(fall, 1 - new / variance[k]), new
         for band in range(error.shape[1]):

@@ -1,7 +1,6 @@
 """What every decoder is, and what it is given."""
 
 from abc import abstractmethod
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
@@ -10,6 +9,7 @@ from pydantic import BaseModel, ConfigDict
 from fusion.decoders.checking import checked
 from fusion.reconstruction import Reconstruction
 from sensors.arrays import Floats, Mask
+from sensors.group import Watch
 from sensors.measurements import Measurements
 from sensors.priors.mixture import GaussianMixture
 
@@ -26,7 +26,7 @@ class Received:
     target: float = DEFAULT_TARGET  # the lead's NMSE
     log_odds: Floats | None = None  # (n,): what is known of each position beyond the prior
     support: Mask | None = None  # (sensors, n): the true one, for a decoder that needs it
-    watch: Callable[[Floats], object] | None = None  # is shown the estimates after each round
+    watch: Watch | None = None
 
 
 class Decoder(BaseModel):

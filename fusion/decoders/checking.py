@@ -11,6 +11,7 @@ from sensors.measurements import Measurements
 
 SHRINKAGE = 4  # times what noise leaves: a threshold at the noise's level adds its bias to the residual
 NEGLIGIBLE = 1e-3  # of the measurements' mean square: iterations end, and penalties stay, short of zero
+UNSETTLED = 0.25  # of the rounds' own residual: a signal without zeros is never fitted to the end
 
 
 def checked(found: Reconstruction, data: Measurements) -> Reconstruction:
@@ -24,6 +25,8 @@ def checked(found: Reconstruction, data: Measurements) -> Reconstruction:
     allowed: Floats = square * (1 + 1e-6)
     if found.noise_variance is not None:
         allowed = SHRINKAGE * found.noise_variance * chdtri(counts, 1e-3) / counts + NEGLIGIBLE * square
+    if found.residual is not None and found.prior and not found.prior.sparse:
+        allowed = allowed + UNSETTLED * found.residual
     # The rounds' last residual is no smaller than the answer's, and spares a pass over the matrices.
     if found.residual is not None and (found.residual <= allowed).all():
         return found

@@ -14,6 +14,7 @@ from fusion.decoders.support_search import Finding, SupportSearch
 from fusion.reconstruction import Reconstruction
 from sensors.arrays import Floats, Ints, row_squares
 from sensors.priors.mixture import BernoulliGaussian
+from sensors.quantiser import Quantised
 
 # Entries of all matrices, up to which the search is worth its time:
 AFFORDABLE = 20_000_000  # when there is no answer
@@ -46,6 +47,8 @@ def second_opinion(received: Received, found: Reconstruction) -> Reconstruction:
 
 def _in_doubt(received: Received, found: Reconstruction, entries: int) -> bool:
     prior, data = received.prior, received.data
+    if isinstance(data.likelihood, Quantised):
+        return False  # the search could not use the cells
     if received.known and (prior.weights.size > 1 or prior.means.any() or prior.sparsity[0] in (0, 1)):
         return False  # the search could not use what this prior says
     assert found.expected_nmse is not None

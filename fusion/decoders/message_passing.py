@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from fusion.beliefs import Combiner, Pooling, Shrinkage
+from fusion.beliefs import Combiner, Pooling
 from fusion.centre import Rounds
 from fusion.decoders.base import Decoder, Received
 from fusion.decoders.fallback import second_opinion
@@ -24,24 +24,26 @@ from sensors.denoisers.thresholds import GroupThreshold, SoftThreshold
 from sensors.group import SensorGroup
 from sensors.links.perfect import PerfectLink
 from sensors.measurements import Measurements, UsersMeasurements
-from sensors.messages import Belief, Evidence
 from sensors.method import Method
 from sensors.operators.ensemble import Ensemble
 from sensors.priors.mixture import BernoulliGaussian, GaussianMixture
+from sensors.quantiser import Quantised
 from sensors.steps.amp import AmpStep
 from sensors.steps.linear import solved_directly
 from sensors.steps.vamp import VampStep
 
 STEADY = 400  # measurements beyond the support size in every sensor, from which AMP needs no damping
 SMALL_PICTURE = 256  # measurements, beyond which AMP does as well on a picture as vector AMP, and far faster
+LOCAL_STEPS = 8
+FEW_ROUNDS = 50  # below this limit a round is one step, as the plan for it assumes
 EVIDENCE_RANGE = 40  # on the arsinh scale, generously
 
 Halves = tuple[Any, Any]  # what makes the sensors' denoiser, and what makes fusion's combiner
 
 
-def round_limit(n: int) -> int:
+def round_limit(n: int, most: int = 500) -> int:
     """Fewer for very long signals, since a lazily drawn matrix grows with every round."""
-    return min(max(10**8 // n, 100), 500)
+    return min(max(10**8 // n, 100), most)
 
 
 class MessagePassing(Decoder):
@@ -51,6 +53,7 @@ class MessagePassing(Decoder):
     damping: float | None = None
     tolerance: float = 1e-3
     max_rounds: int | None = None
+    local_steps: int | None = None
 
     def decode(self, received: Received) -> Reconstruction:
         received = self._informed(received)
@@ -74,27 +77,40 @@ class MessagePassing(Decoder):
         target: float,
         bits: int | None = None,
         log_odds: Floats | None = None,
+        linked: bool = False,
+        quantised: bool = False,
     ) -> Rounds:
-        """For a whole network, whose sensors have `counts` measurements and send values of `bits` bits."""
+        """For a whole network, whose sensors have `counts` measurements and send values of `bits` bits.
+
+        Only where the rounds are `linked` by radio is an exchange worth sparing. `quantised` measurements
+        make the step less smooth.
+        """
         step, learn = self._step(prior, counts, ensemble), self._learns(known)
         schedule = self._schedule(repeats := known and not novelty(prior, ensemble.shared))
-        steady = prior.sparse and counts.min() >= STEADY + prior.support_size
+        steady = prior.sparse and not quantised and counts.min() >= STEADY + prior.support_size
         damping = (0.8 if prior.sparse else 0.7) if step == "vamp" else 1.0 if steady else 0.85
         blur = min((EVIDENCE_RANGE / 2**bits) ** 2, 0.3) if bits and prior.rank else 0.0
         denoiser, combiner = self._halves(prior, counts, partial(Pooling, prior.weights, learn, log_odds))
+        limit = self.max_rounds or round_limit(prior.n)
+        local = self.local_steps or (self._local_steps(prior, limit) if linked and limit >= FEW_ROUNDS else 1)
+        steps = max(limit * (self.local_steps or min(local, LOCAL_STEPS)), local)
         method = Method(
             step=VampStep if step == "vamp" else AmpStep,
             denoiser=denoiser,
+            local_steps=local,
+            most_steps=min(
+                steps, max(limit, local, round_limit(prior.n, steps if self.max_rounds else 1000))
+            ),
             damping=self.damping or damping,
             tolerance=max(self.tolerance, blur / 2),
-            finish=getattr(self, "finish", False),
+            finish=getattr(self, "finish", False) and (prior.gaussian or not learn),
             learn=learn,
             least_own=blur + 1e-9,
             lead_first=schedule is LeadFirst,
             follower_share=1 / max(len(counts) - 1, 1) if repeats and schedule is LeadFirst else 1.0,
             target={Schedule: np.inf, LeadFirst: 0.0}.get(schedule, target),
         )
-        return Rounds(method, combiner, schedule, self.max_rounds or round_limit(prior.n))
+        return Rounds(method, combiner, schedule, limit)
 
     def _step(self, prior: GaussianMixture, counts: Ints, ensemble: Ensemble, own: bool = False) -> str:
         """AMP needs independent entries, and many columns to share the energy: a real window has too few.
@@ -117,18 +133,22 @@ class MessagePassing(Decoder):
     def _answer(self, received: Received) -> Reconstruction:
         data, prior, counts = received.data, received.prior, received.data.likelihood.counts
         rounds = self.rounds(
-            prior, received.known, counts, data.ensemble, received.target, None, received.log_odds
+            prior,
+            received.known,
+            counts,
+            data.ensemble,
+            received.target,
+            log_odds=received.log_odds,
+            quantised=isinstance(data.likelihood, Quantised),
         )
         is_lead = np.arange(len(counts)) == lead_of(counts, data.likelihood.noise)
-        group = SensorGroup(data, prior, rounds.method, PerfectLink(len(counts)), is_lead)
+        group = SensorGroup(data, prior, rounds.method, PerfectLink(len(counts)), is_lead, received.watch)
+        ending = rounds.fuse(lambda belief: [group.exchange(belief)], data.groups)
+        return replace(Reconstruction.of(group, ending), method=self.step)
 
-        def exchange(belief: Belief | None) -> list[Evidence]:
-            evidence = group.exchange(belief)
-            if received.watch:
-                received.watch(group.state.posterior.mean)
-            return [evidence]
-
-        return replace(Reconstruction.of(group, rounds.fuse(exchange, data.groups)), method=self.step)
+    def _local_steps(self, prior: GaussianMixture, limit: int) -> int:
+        """Real signals share their values, not a support, and stale values mislead."""
+        return LOCAL_STEPS if prior.sparse else 1
 
     def _learns(self, known: bool) -> bool:
         return False
@@ -182,7 +202,14 @@ class Joint(Sequential):
         return LeadFirst if repeats else SCHEDULES[self.schedule]
 
 
-class Individual(MessagePassing):
+class Separate(MessagePassing):
+    """Sensors that send no evidence have nothing to wait for."""
+
+    def _local_steps(self, prior: GaussianMixture, limit: int) -> int:
+        return limit
+
+
+class Individual(Separate):
     """The posterior mean of each sensor alone."""
 
     column_power = "optimal"
@@ -191,15 +218,18 @@ class Individual(MessagePassing):
         return IndividualBayes, Combiner
 
 
-class SoftThresholding(MessagePassing):
+class SoftThresholding(Separate):
     def _halves(self, prior: GaussianMixture, counts: Ints, pooling: Any) -> Halves:
         return partial(SoftThreshold, _thresholds(prior, counts, 1)), Combiner
 
 
 class GroupThresholding(MessagePassing):
+    def _local_steps(self, prior: GaussianMixture, limit: int) -> int:
+        return 4 if prior.sparse else 1  # more would spare no exchange
+
     def _halves(self, prior: GaussianMixture, counts: Ints, pooling: Any) -> Halves:
         thresholds = _thresholds(prior, counts, len(counts))
-        return partial(GroupThreshold, thresholds), partial(Shrinkage, thresholds)
+        return partial(GroupThreshold, thresholds), Combiner
 
 
 class Denoising(MessagePassing):

@@ -7,19 +7,24 @@ from sensors.denoisers.protocol import Alone
 from sensors.messages import Belief, Evidence
 from sensors.priors.groups import VarianceGroups
 from sensors.priors.mixture import GaussianMixture
-from sensors.priors.posterior import evidence, layout_of, pool, posterior
+from sensors.priors.posterior import Pooled, evidence, layout_of, pool, posterior
 from sensors.state import Posterior, State
 
 
 class JointBayes:
+    sends = saturates = True
+
     def __init__(self, prior: GaussianMixture, groups: VarianceGroups) -> None:
         self.groups = groups
 
-    def evidence(self, state: State, each: bool) -> Evidence:
+    def evidence(self, state: State, each: Ints | None) -> Evidence:
         return evidence(layout_of(state.prior, self.groups), *state.pseudo[:2], each)
 
-    def posterior(self, state: State, belief: Belief, active: Ints) -> Posterior:
-        return Posterior(*posterior(layout_of(state.prior, self.groups), *state.pseudo[:2], belief, active))
+    def pooled(self, prior: GaussianMixture, belief: Evidence | Belief) -> Pooled:
+        return pool(belief, prior.weights, self.groups)
+
+    def posterior(self, state: State, pooled: Pooled, active: Ints) -> Posterior:
+        return Posterior(*posterior(layout_of(state.prior, self.groups), *state.pseudo[:2], pooled, active))
 
 
 class IndividualBayes(Alone):
@@ -33,7 +38,7 @@ class IndividualBayes(Alone):
         means, variances = (part.reshape(1, -1, components) for part in (prior.means, prior.total_variances))
         self.layout = self.groups.edges, band, means, variances, np.zeros((*variances.shape, 0))
 
-    def posterior(self, state: State, belief: Belief, active: Ints) -> Posterior:
+    def posterior(self, state: State, pooled: Pooled, active: Ints) -> Posterior:
         z, precision = state.pseudo.mean.reshape(1, -1), state.pseudo.precision.reshape(1, -1)
         own = pool(evidence(self.layout, z, precision), self.weights, self.groups)
         parts = posterior(self.layout, z, precision, own, np.arange(1))

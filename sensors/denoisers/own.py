@@ -7,9 +7,9 @@ import numpy as np
 
 from sensors.arrays import Floats, Ints, shaped
 from sensors.denoisers.protocol import Alone
-from sensors.messages import Belief
 from sensors.priors.groups import VarianceGroups
 from sensors.priors.mixture import GaussianMixture
+from sensors.priors.posterior import Pooled
 from sensors.state import Posterior, State
 
 PROBE = 0.2  # noise deviations: wide enough to feel a jump, as in hard thresholding
@@ -23,7 +23,7 @@ class OwnDenoiser(Alone):
         self.function = function
         self.signs = np.random.default_rng(0).choice([-1.0, 1.0], (len(prior.variances), prior.n))
 
-    def posterior(self, state: State, belief: Belief, active: Ints) -> Posterior:
+    def posterior(self, state: State, pooled: Pooled, active: Ints) -> Posterior:
         z, variance = state.pseudo.mean, 1 / np.maximum(state.pseudo.precision[:, 0], 1e-100)
 
         def called(function: Callable[..., Any], pseudo: Floats, what: str = "answer") -> Floats:

@@ -6,11 +6,11 @@ every update is a true AMP step, and a bad link costs rounds rather than accurac
 
 import numpy as np
 
-from sensors.arrays import Floats, Ints, Mask
-from sensors.links.protocol import EvidenceOf, Traffic
-from sensors.links.radio import DOWN, PATIENCE, UP, Hops
+from sensors.arrays import Ints, Mask
+from sensors.links.hops import DOWN, PATIENCE, UP, Hops
+from sensors.links.protocol import EvidenceOf
 from sensors.links.topology import FUSION
-from sensors.messages import Belief, Evidence, encode, quantised
+from sensors.messages import Belief, Evidence, encode, quantised, rows, zeros_like
 
 
 class LossyLink:
@@ -20,13 +20,10 @@ class LossyLink:
         self.last_active, self.due = np.zeros((2, count), dtype=np.int64)
         self.holder = np.arange(count)  # how far each sensor's latest evidence has come
         self.has_news, self.failed, self.answered = np.zeros((3, count), dtype=bool)
-        self.own: list[Floats] = []  # the arrays of each sensor's evidence, as it has released them
-        self.held: list[Floats] = []  # each sensor's last message, as its parent has it
         self.evidence_size = self.belief_size = 0
 
     def receive(self, belief: Belief, wanted: Mask) -> tuple[Belief, Ints]:
-        bits, levels, parent = self.radio.bits, self.topology.levels, self.topology.parent
-        self.belief_size = self.belief_size or len(encode(belief, bits))
+        levels, parent = self.topology.levels, self.topology.parent
         self.hops.start(belief.round)
         self.last_active[~wanted] = belief.round
         ready = wanted & (self.holder == FUSION) & ~self.failed
@@ -35,47 +32,59 @@ class LossyLink:
             listening[parent[level[listening[level]]]] = True
         reached = np.append(np.zeros(len(ready), dtype=bool), True)
         for level in levels:
-            reached[
-                self.hops.cross(DOWN, level[listening[level] & reached[parent[level]]], self.belief_size)
-            ] = True
+            hops = level[listening[level] & reached[parent[level]]]
+            reached[hops] = self._down(hops, belief)
         active = np.flatnonzero(ready & reached[:-1])
         self.answered[active] = True
-        return quantised(belief, bits), active
+        return self._heard(belief, active), active
 
     def send(self, evidence: EvidenceOf, updated: Ints, round: int) -> Evidence:
-        fresh, bits, parent = evidence(True)[:3], self.radio.bits, self.topology.parent
-        if not self.own:
-            self.own, self.held = ([np.zeros_like(part) for part in fresh] for _ in range(2))
-            self.evidence_size = len(encode(Evidence(*(part[0] for part in fresh)), bits))
+        fresh, parent = evidence(np.arange(len(self.holder))), self.topology.parent
+        if not round:
+            self._begin(fresh)
         self.hops.start(round)
         self.holder[updated], self.last_active[updated] = updated, round
         self.due[updated] = round + self.radio.delay[updated]
         released = self.due == round
         self.has_news |= released
-        for own, part in zip(self.own, fresh, strict=True):
+        for own, total, part in zip(self.own[:3], self.sums[:3], fresh[:3], strict=True):
             own[released] = part[released]
-
-        sums = [own.copy() for own in self.own]
+            total[:] = own
         for level in self.topology.levels[::-1]:
-            passed = self.hops.cross(
-                UP, level[self.has_news[level] & ~self.failed[level]], self.evidence_size
-            )
-            arrived = quantised(Evidence(sums[0][passed], sums[1][passed], sums[2][passed]), bits)
-            for held, part in zip(self.held, arrived[:3], strict=True):
-                held[passed] = part
+            hops = level[self.has_news[level] & ~self.failed[level]]
+            passed = hops[self._up(hops)]
             carried = np.isin(self.holder, passed) & (self.due <= round)
             self.holder[carried] = parent[self.holder[carried]]
             self.has_news[passed] = False
             if parent[level[0]] != FUSION:
                 self.has_news[parent[passed]] = True
-                for total, held in zip(sums, self.held, strict=True):
+                for total, held in zip(self.sums[:3], self.held[:3], strict=True):
                     np.add.at(total, parent[level], held[level])
-        return Evidence(*(held[self.topology.levels[0]].sum(axis=0) for held in self.held))
+        return Evidence(*(held[self.topology.levels[0]].sum(axis=0) for held in self.held[:3]))
 
     def unfinished(self, unconverged: Mask) -> int:
         silent = self.hops.round - self.last_active > PATIENCE + self.radio.delay
         self.failed |= ~self.hops.connected() | silent
         return int(np.count_nonzero(unconverged & ~self.failed))
 
-    def traffic(self) -> Traffic:
-        return self.hops.traffic(self.failed | ~self.answered)
+    def close(self) -> Mask:
+        return self.failed | ~self.answered
+
+    def _begin(self, fresh: Evidence) -> None:
+        # Of each sensor: what it has released; that with its children's; and that as its parent has it.
+        self.own, self.sums, self.held = (zeros_like(fresh) for _ in range(3))
+        self.evidence_size = len(encode(rows(fresh, 0), self.radio.bits))
+
+    def _up(self, hops: Ints) -> Mask:
+        arrived = self.hops.cross(UP, hops, self.evidence_size)
+        message = quantised(rows(self.sums, hops[arrived]), self.radio.bits)
+        for held, part in zip(self.held[:3], message[:3], strict=True):
+            held[hops[arrived]] = part
+        return arrived
+
+    def _down(self, hops: Ints, belief: Belief) -> Mask:
+        self.belief_size = self.belief_size or len(encode(belief, self.radio.bits))
+        return self.hops.cross(DOWN, hops, self.belief_size)
+
+    def _heard(self, belief: Belief, active: Ints) -> Belief:
+        return quantised(belief, self.radio.bits)

@@ -56,6 +56,14 @@ class Topology:
         return levels
 
     @cached_property
+    def depth(self) -> Ints:
+        """The hops to fusion, from each sensor and, last, from fusion itself."""
+        depth = np.zeros(len(self.parent) + 1, np.int64)
+        for hops, level in enumerate(self.levels, start=1):
+            depth[level] = hops
+        return depth
+
+    @cached_property
     def branch(self) -> Ints:
         """For each sensor, the last one on its way to fusion."""
         branch = np.arange(len(self.parent))

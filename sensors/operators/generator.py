@@ -25,14 +25,19 @@ def key_of(seed: int, *path: int) -> np.uint64:
 
 
 @kernel
+def word(key: np.uint64, counter: int) -> np.uint64:
+    z = key + np.uint64(counter + 1) * np.uint64(0x9E3779B97F4A7C15)
+    z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return z ^ (z >> np.uint64(31))
+
+
+@kernel
 def words(key: np.uint64, first: int, count: int) -> Any:
     """The key's 64-bit words, from the counter `first` on."""
     drawn = np.empty(count, np.uint64)
     for j in range(count):
-        z = key + np.uint64(first + j + 1) * np.uint64(0x9E3779B97F4A7C15)
-        z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-        z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-        drawn[j] = z ^ (z >> np.uint64(31))
+        drawn[j] = word(key, first + j)
     return drawn
 
 

@@ -82,7 +82,7 @@ class GaussianMixture:
 
         With `support_known` only the first part is wanted; `rough` is for searches, which ask very often.
         """
-        if self.weights.shape[1] > 1 or self.rank > 1 or self.means.any():
+        if not self.gaussian or self.rank > 1:
             return SampledMmse(self, copies, rough)
         own = np.ascontiguousarray(self.variances[:, :, 0].T)
         shared = np.ascontiguousarray(np.square(self.factors[:, :, 0]).sum(axis=-1).T)
@@ -115,6 +115,11 @@ class GaussianMixture:
     def sparse(self) -> bool:
         """Whether there is mass at zero, or one Gaussian as its limit, and so a phase transition."""
         return bool(self.sparsity.min() < 1 - 1e-9 or self.weights.shape[1] == 1)
+
+    @cached_property
+    def gaussian(self) -> bool:
+        """Whether the non-zeros are, about zero."""
+        return self.weights.shape[1] == 1 and not self.means.any()
 
     @cached_property
     def total_variances(self) -> Floats:

@@ -5,7 +5,8 @@ variance t and the prior's own variance d, `keep = t / (d + t)` is the weight th
 component's mean and the shared factors over the sensor's own pseudo-data.
 """
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -26,45 +27,72 @@ def layout_of(prior: "GaussianMixture", groups: VarianceGroups) -> Layout:
     return groups.edges, groups.band, prior.means, prior.variances, prior.factors
 
 
-def evidence(layout: Layout, z: Floats, precision: Floats, each: bool = False) -> Evidence:
-    """The sum of the sensors' evidence, or that of `each` along a first axis."""
-    slots, (components, rank), n = len(z) if each else 1, layout[-1].shape[2:], z.shape[1]
+class Pooled(NamedTuple):
+    """What a belief says of each position. The first axis has one entry, or one for each active sensor."""
+
+    probabilities: Floats  # (beliefs, components, n)
+    factor_means: Floats  # (beliefs, components, rank, n)
+    factor_covariance: Floats  # (beliefs, groups, components, rank, rank)
+
+    def apart(self, active: Ints) -> Iterator[tuple["Pooled", Ints]]:
+        """Each belief, with the sensors that hold it."""
+        if len(self.probabilities) == 1:
+            yield self, active
+            return
+        for j in range(len(active)):
+            yield Pooled._make(part[j : j + 1] for part in self), active[j : j + 1]
+
+
+def evidence(layout: Layout, z: Floats, precision: Floats, each: Ints | None = None) -> Evidence:
+    """The sum of all sensors' evidence, or that of `each` of these along a first axis."""
+    slots, (components, rank), n = 1 if each is None else len(each), layout[-1].shape[2:], z.shape[1]
     ratios, information = np.zeros((slots, components, n)), np.zeros((slots, components, rank, n))
     added = np.zeros((slots, precision.shape[1], components, rank, rank))
-    _evidence(layout, z, precision, ratios, information, added)
-    return Evidence(ratios, information, added) if each else Evidence(ratios[0], information[0], added[0])
+    _evidence(layout, z, precision, np.arange(len(z)) if each is None else each, ratios, information, added)
+    return (
+        Evidence(ratios[0], information[0], added[0])
+        if each is None
+        else Evidence(ratios, information, added)
+    )
 
 
-def pool(total: Evidence, weights: Floats, groups: VarianceGroups) -> Belief:
+def pool(total: Evidence | Belief, weights: Floats, groups: VarianceGroups) -> Pooled:
     """The probability of each component, and the shared factors given it."""
-    covariance, log_det = total.precision, np.zeros(total.precision.shape[:2])
+    ratios, information, covariance = total[:3] if total[0].ndim == 3 else (part[None] for part in total[:3])
+    log_det = np.zeros(covariance.shape[:3])
     if covariance.size:
-        precision = total.precision + np.eye(covariance.shape[-1])
+        precision = covariance + np.eye(covariance.shape[-1])
         covariance, log_det = np.linalg.inv(precision), np.linalg.slogdet(precision)[1]
-    components, n = total.log_ratios.shape
-    factors, odds = np.zeros(total.information.shape), np.empty((components + 1, n))
-    _pool(total[:2], log_det, weights, groups.edges, groups.band, (odds, factors, covariance))
+    slots, components, n = ratios.shape
+    factors, odds = np.zeros(information.shape), np.empty((slots, components + 1, n))
+    _pool(ratios, information, log_det, weights, groups.edges, groups.band, odds, factors, covariance)
     _normalise(np.exp(odds, out=odds))  # NumPy's exp is vectorised, and Numba's is not
-    return Belief(odds[:-1], factors, covariance)
+    return Pooled(np.ascontiguousarray(odds[:, :-1]), factors, covariance)
 
 
 def posterior(
-    layout: Layout, z: Floats, precision: Floats, belief: Belief, active: Ints
+    layout: Layout, z: Floats, precision: Floats, pooled: Pooled, active: Ints
 ) -> tuple[Floats, Floats]:
     """The active sensors' posterior means, and each group's summed posterior variance."""
     mean, variance = np.empty((len(active), z.shape[1])), np.empty((len(active), precision.shape[1]))
-    _posterior(layout, z, precision, belief[:3], active, mean, variance)
+    _posterior(layout, z, precision, *pooled, active, mean, variance)
     return mean, variance
 
 
 @kernel
 def _evidence(
-    layout: Layout, z: Floats, precision: Floats, ratios: Floats, information: Floats, added: Floats
+    layout: Layout,
+    z: Floats,
+    precision: Floats,
+    sensors: Ints,
+    ratios: Floats,
+    information: Floats,
+    added: Floats,
 ) -> None:
     edges, band, means, variances, factors = layout
-    sensors, _, components, rank = factors.shape
-    for k in range(sensors):
-        slot = k if len(ratios) > 1 else 0
+    components, rank = factors.shape[2:]
+    for place, k in enumerate(sensors):
+        slot = place if len(ratios) > 1 else 0
         for g in range(len(band)):
             start, stop = edges[g], edges[g + 1]
             data = z[k, start:stop]
@@ -85,9 +113,36 @@ def _evidence(
 
 
 @kernel
-def _pool(total: Any, log_det: Floats, weights: Floats, edges: Ints, band: Ints, belief: Any) -> None:
+def _pool(
+    ratios: Floats,
+    information: Floats,
+    log_det: Floats,
+    weights: Floats,
+    edges: Ints,
+    band: Ints,
+    odds: Floats,
+    factors: Floats,
+    covariance: Floats,
+) -> None:
+    for s in range(len(ratios)):
+        _pool_one(
+            ratios[s], information[s], log_det[s], weights, edges, band, odds[s], factors[s], covariance[s]
+        )
+
+
+@kernel
+def _pool_one(
+    ratios: Floats,
+    information: Floats,
+    log_det: Floats,
+    weights: Floats,
+    edges: Ints,
+    band: Ints,
+    log_odds_of: Floats,
+    factors: Floats,
+    covariance: Floats,
+) -> None:
     """Fill in the factors' means, and each component's and zero's log odds against the best."""
-    (ratios, information), (log_odds_of, factors, covariance) = total, belief
     components, rank = covariance.shape[1:3]
     for g in range(len(band)):
         start, stop = edges[g], edges[g + 1]
@@ -118,23 +173,33 @@ def _pool(total: Any, log_det: Floats, weights: Floats, edges: Ints, band: Ints,
 
 @kernel
 def _normalise(odds: Floats) -> None:
-    mass = odds[-1].copy()
-    for c in range(len(odds) - 1):
-        for i in range(len(mass)):
-            mass[i] += odds[c, i]
-    for c in range(len(odds) - 1):
-        for i in range(len(mass)):
-            odds[c, i] /= mass[i]
+    for s in range(len(odds)):
+        mass = odds[s, -1]
+        for c in range(odds.shape[1] - 1):
+            for i in range(len(mass)):
+                mass[i] += odds[s, c, i]
+        for c in range(odds.shape[1] - 1):
+            for i in range(len(mass)):
+                odds[s, c, i] /= mass[i]
 
 
 @kernel
 def _posterior(
-    layout: Layout, z: Floats, precision: Floats, belief: Any, active: Ints, mean: Floats, variance: Floats
+    layout: Layout,
+    z: Floats,
+    precision: Floats,
+    probabilities: Floats,
+    factor_means: Floats,
+    covariance: Floats,
+    active: Ints,
+    mean: Floats,
+    variance: Floats,
 ) -> None:
     edges, band, means, variances, factors = layout
-    (components, rank), (probabilities, factor_means, covariance) = factors.shape[2:], belief
+    components, rank = factors.shape[2:]
     scratch = np.empty(z.shape[1])
     for place, k in enumerate(active):
+        slot = place if len(probabilities) > 1 else 0
         for g in range(len(band)):
             start, stop = edges[g], edges[g + 1]
             data, estimate, given_c = z[k, start:stop], mean[place, start:stop], scratch[start:stop]
@@ -147,12 +212,12 @@ def _posterior(
                 for i in range(len(data)):
                     given_c[i] = (1 - keep) * data[i] + centre
                 for j in range(rank):
-                    factor, strength = factor_means[c, j, start:stop], keep * loading[j]
+                    factor, strength = factor_means[slot, c, j, start:stop], keep * loading[j]
                     for i in range(len(data)):
                         given_c[i] += strength * factor[i]
                     for other in range(rank):
-                        spread += strength * covariance[g, c, j, other] * keep * loading[other]
-                probability = probabilities[c, start:stop]
+                        spread += strength * covariance[slot, g, c, j, other] * keep * loading[other]
+                probability = probabilities[slot, c, start:stop]
                 for i in range(len(data)):
                     estimate[i] += probability[i] * given_c[i]
                     second_moment += probability[i] * (spread + given_c[i] * given_c[i])

@@ -46,12 +46,13 @@ class SampledMmse:
         precision, layout = np.maximum(precision[self.everyone], 1e-200), layout_of(self.prior, self.groups)
         z = (self.signal + self.noise / np.sqrt(precision)[:, :, None, None]).reshape(len(precision), -1)
         precision = precision.take(self.groups.band, axis=1)
-        total = evidence(layout, z, precision, each=(discounted := self.shares.min() < 1))
+        discounted = self.shares.min() < 1
+        total = evidence(layout, z, precision, np.arange(len(z)) if discounted else None)
         belief = pool(weighted(total, self.shares) if discounted else total, self.prior.weights, self.groups)
         mean, variance = posterior(layout, z, precision, belief, self.first)
         doubt = np.zeros(variance.shape)
         if self.prior.sparse:
-            odds = np.maximum(1 / belief.probabilities.sum(axis=0) - 1, 0)  # of zero
+            odds = np.maximum(1 / belief.probabilities[0].sum(axis=0) - 1, 0)  # of zero
             doubt = np.add.reduceat(np.square(mean) * odds, self.groups.edges[:-1], axis=1)
         parts = np.array([np.maximum(variance - doubt, 0), doubt])
         return np.asarray((parts.reshape(2, -1, *self.weights.shape) * self.weights).sum(axis=-1))

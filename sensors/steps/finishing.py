@@ -14,13 +14,14 @@ from sensors.arrays import Floats, Ints, row_squares
 from sensors.compiled import in_threads, kernel
 from sensors.likelihoods import NOISE_FLOOR
 from sensors.measurements import Measurements
-from sensors.messages import Belief
 from sensors.operators.lazy import STORABLE
 from sensors.priors.mixture import GaussianMixture
+from sensors.priors.posterior import Pooled
 from sensors.state import State
 
 CROWDED = 0.6  # non-zeros to a measurement, above which the solve is faster than the remaining rounds
 SMALL = 500_000  # entries of a matrix below which an exact solve always is
+FEW = 20  # measurements, up to which it is with noise too
 MISSED = 0.1  # non-zeros that may be expected outside the chosen columns
 DEPENDENT = 1e-10  # the share of a column outside the others' span, below which it adds nothing
 STUCK = 6  # times the noise, above which the residual of a settled sensor holds a missed non-zero
@@ -32,6 +33,7 @@ class Solve(NamedTuple):
     solved: Ints
     signals: Floats  # (solved, n)
     noise: Floats  # on them: the measurements' and rounding's, amplified by crowding
+    news: bool = False  # they hold non-zeros that the belief lacked
 
 
 class Finisher:
@@ -40,23 +42,27 @@ class Finisher:
         self.noise = np.zeros(len(counts)) if noise is None else noise
         self.amplitude = prior.band_energy / np.maximum(prior.sparsity, 1e-300)
         self.band = np.repeat(data.groups.band, data.groups.sizes)
-        entries, gaussian = counts * data.operator.n, prior.weights.shape[1] == 1 and not prior.means.any()
+        entries = counts * data.operator.n
         # With noise, a sensor's own solve would waste what a mixture or other sensors say of its values.
-        allowed = prior.sparse & (entries <= STORABLE) & ((self.noise == 0) | (gaussian and prior.rank == 0))
-        always = (self.noise == 0) & (entries <= SMALL)
+        allowed = (
+            prior.sparse & (entries <= STORABLE) & ((self.noise == 0) | (prior.gaussian and prior.rank == 0))
+        )
+        always = ((self.noise == 0) | (counts <= FEW)) & (entries <= SMALL)
         self.worthwhile = np.where(allowed, np.where(always, -1, CROWDED * counts), np.inf)
         self.least = self.worthwhile.min()
         searches = prior.sparse & (entries <= SMALL) & (noise is not None)
         self.stuck = np.where(searches, STUCK * self.noise + data.floor(prior) * 1e6, np.inf)
 
-    def attempts(self, state: State, belief: Belief, active: Ints) -> Iterator[Solve]:
+    def attempts(self, state: State, pooled: Pooled, active: Ints) -> Iterator[Solve]:
         """For those of the active sensors that are ready for it."""
-        if solve := self._on_the_support(state, belief, active):
-            yield solve
-        for k in np.flatnonzero((state.pseudo.residual > self.stuck) & ~state.progress.unconverged).tolist():
-            due = k in active and belief.round >= state.next_solve[k]
-            if due and (solve := self._completed(k, belief.probabilities.sum(axis=0))):
+        stuck = (state.pseudo.residual > self.stuck) & ~state.progress.unconverged
+        for (probabilities, *_), sensors in pooled.apart(active):
+            due = sensors[state.progress.updates[sensors] >= state.next_solve[sensors]]
+            if solve := self._on_the_support(probabilities[0], due):
                 yield solve
+            for k in due[stuck[due] & state.running[due]].tolist():
+                if solve := self._completed(k, probabilities[0].sum(axis=0)):
+                    yield solve._replace(news=True)
 
     def _completed(self, sensor: int, probability: Floats) -> Solve | None:
         """Add to the likely columns the one that explains most of the residual, until noise explains it."""
@@ -73,18 +79,19 @@ class Finisher:
                 break
         return solve
 
-    def _on_the_support(self, state: State, belief: Belief, active: Ints) -> Solve | None:
-        if (support := belief.probabilities.sum()) <= self.least:
+    def _on_the_support(self, probabilities: Floats, active: Ints) -> Solve | None:
+        if (support := probabilities.sum()) <= self.least:
             return None
-        ranked = np.sort(probability := belief.probabilities.sum(axis=0))
+        ranked = np.sort(probability := probabilities.sum(axis=0))
         needed = max(len(ranked) - int(np.searchsorted(np.cumsum(ranked), MISSED)), 1)
-        ready = (support > self.worthwhile[active]) & (belief.round >= state.next_solve[active])
+        ready = support > self.worthwhile[active]
         ready &= needed < self.data.likelihood.counts[active] + (needed - support < 1e-6)
         ready &= (self.noise[active] == 0) | (needed - support < 1)
         if not ready.any():
             return None
         columns = np.sort(np.argpartition(-probability, needed - 1)[:needed])
-        return self._solve(active[ready], columns, probability[columns])
+        # With noise, an unlikely column would only add its share of that.
+        return self._solve(active[ready], columns, np.where(probability > 0.5, probability, 1e-12)[columns])
 
     def _solve(self, sensors: Ints, columns: Ints, probability: Floats) -> Solve:
         likelihood, noise = self.data.likelihood, self.noise[sensors]

@@ -22,7 +22,8 @@ DIRECT_ENTRIES = 10_000_000  # of that operator's matrix
 class Fit(NamedTuple):
     correlation: Floats  # A' u
     gain: Floats  # each band's mean of a' S^-1 a
-    noise_misfit: float  # u'u over what it should be
+    weighted: Floats  # u
+    trace: float  # of S^-1, which is what u'u should be
 
 
 class Direct:
@@ -44,9 +45,7 @@ class Direct:
         half = lapack.dpotri(factor, lower=True, overwrite_c=True)[0].T.ravel()  # one triangle of the inverse
         trace = half[:: m + 1].sum()
         half[:: m + 1] /= 2
-        return Fit(
-            weighted @ self.operator, 2 * (self.grams @ half) / self.sizes, weighted @ weighted / trace
-        )
+        return Fit(weighted @ self.operator, 2 * (self.grams @ half) / self.sizes, weighted, trace)
 
 
 class Iterative:
@@ -78,7 +77,8 @@ class Iterative:
         return Fit(
             operator.rmatvec(weighted),
             1 / (variance + extra),
-            weighted @ weighted / trace,
+            weighted,
+            trace,
         )
 
 

@@ -11,10 +11,12 @@ import numpy as np
 from sensors.arrays import Floats, Ints
 from sensors.measurements import Measurements
 from sensors.priors.mixture import GaussianMixture
+from sensors.quantiser import Quantised
 from sensors.state import PseudoData, State, merged
 from sensors.steps.linear import Iterative, linear_solver
 
 SLOWING, SLOWEST = 0.98, 0.25  # steps shorten in every round, which ends oscillations, down to this share
+COARSE = 1e-3  # a quantiser's share of the measurements, above which its new values cannot wait a round
 
 
 class Memory(NamedTuple):
@@ -23,6 +25,7 @@ class Memory(NamedTuple):
     damping: Floats  # (sensors,)
     noise: Floats  # (sensors,): on a measurement
     pseudo_variance: Floats  # (sensors, bands)
+    values: Floats  # (sensors, the most measurements): the next step's, where they are linearised
 
 
 class VampStep:
@@ -48,7 +51,10 @@ class VampStep:
         likelihood, count = self.data.likelihood, len(self.floor)
         zeros, damping = np.zeros(self.column_power.shape), np.full(count, self.damping)
         noise = 1e-3 * likelihood.mean_square if likelihood.noise is None else likelihood.noise
-        return self._estimate(np.arange(count), zeros, zeros, self.first_variance.copy(), damping, noise)
+        values = np.zeros((count, likelihood.counts.max()))
+        values[np.arange(values.shape[1]) < likelihood.counts[:, None]] = likelihood.values
+        first = np.arange(count), zeros, zeros, self.first_variance.copy()
+        return self._estimate(*first, damping, noise, values)
 
     def update(self, state: State, active: Ints) -> tuple[PseudoData, Memory]:
         old, estimates = Memory._make(part[active] for part in state.memory), state.posterior.mean[active]
@@ -63,7 +69,7 @@ class VampStep:
         mean = old.extrinsic_mean + share[:, self.band] * (mean - old.extrinsic_mean)
         variance = np.square(spread + share * (np.sqrt(old.pseudo_variance * slope / (1 - slope)) - spread))
         damping = np.maximum(SLOWING * old.damping, min(self.damping, SLOWEST))
-        pseudo, new = self._estimate(active, estimates, mean, variance, damping, old.noise)
+        pseudo, new = self._estimate(active, estimates, mean, variance, damping, old.noise, old.values)
         return pseudo, merged(state.memory, active, new)
 
     def noise(self, state: State) -> Floats:
@@ -74,27 +80,41 @@ class VampStep:
         return np.where(self.level[sensors], mean, by_band)
 
     def _estimate(
-        self, active: Ints, estimates: Floats, mean: Floats, variance: Floats, damping: Floats, noise: Floats
+        self,
+        active: Ints,
+        estimates: Floats,
+        mean: Floats,
+        variance: Floats,
+        damping: Floats,
+        noise: Floats,
+        values: Floats,
     ) -> tuple[PseudoData, Memory]:
         """The linear estimate from this extrinsic `mean` and `variance`, less what those already say."""
         data, likelihood, floor = self.data, self.data.likelihood, self.floor[active]
         floored = np.maximum(variance, floor[:, None])
         assumed = np.maximum(np.maximum(noise, floor), 1e-13 * floored.max(axis=1))
-        fits, residual = [], np.empty(len(active))
+        fits, residual, noise = [], np.empty(len(active)), noise.copy()
         for place, k in enumerate(active):
-            y, solver = likelihood.vectors[k], self.solvers[k]
-            fits.append(solver.solve(y, mean[place], floored[place], assumed[place]))
-            left = y - solver.operator @ estimates[place]
-            residual[place] = left @ left / len(y)
-        correlation, gain, misfit = map(np.array, zip(*fits, strict=True))
+            y, solver = values[place, : likelihood.counts[k]], self.solvers[k]
+            fit = solver.solve(y, mean[place], floored[place], assumed[place])
+            left = likelihood.vectors[k] - solver.operator @ estimates[place]
+            residual[place], spread = left @ left / len(y), len(y) / fit.trace
+            if isinstance(likelihood, Quantised):
+                others = y - spread * fit.weighted, max(spread - assumed[place], 1e-3 * spread)
+                new, added = likelihood.linearised(int(k), *others)
+                y += damping[place] * (new - y)
+                noise[place] += damping[place] * (added - noise[place])
+                if likelihood.added[k] > COARSE * likelihood.squares[k]:
+                    assumed[place] = max(noise[place], floor[place])
+                    fit = solver.solve(y, mean[place], floored[place], assumed[place])
+            elif likelihood.noise is None:
+                misfit = fit.weighted @ fit.weighted / fit.trace
+                noise[place] = min(assumed[place] * misfit, likelihood.mean_square[k])
+            fits.append(fit[:2])
+        correlation, gain = map(np.array, zip(*fits, strict=True))
         gain, power = np.maximum(gain, 1e-200), self.column_power[active]
         z = mean + correlation / np.where(power > 0, power * gain[:, self.band], np.inf)
         pseudo_variance = np.maximum(1 / gain - floored, floor[:, None])
-        noise = (
-            np.minimum(assumed * misfit, likelihood.mean_square[active])
-            if likelihood.noise is None
-            else noise
-        )
         precision = data.power[active] / pseudo_variance.take(data.groups.band, axis=1)
         pseudo = PseudoData(np.ascontiguousarray(z), precision, np.maximum(residual, floor))
-        return pseudo, Memory(mean, variance, damping, noise.copy(), pseudo_variance)
+        return pseudo, Memory(mean, variance, damping, noise, pseudo_variance, values)

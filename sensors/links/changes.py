@@ -1,0 +1,157 @@
+"""Evidence as the changes that matter since what the receiver holds.
+
+The two ends of a hop hold, for each component, its log likelihood ratio with the factors integrated out, as a
+whole level; the factors' mean; and a root of their precision. Unlike the terms that add, these bear rounding.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from sensors.arrays import Floats, Ints
+from sensors.denoisers.protocol import Denoiser
+from sensors.links import entropy
+from sensors.messages import Evidence, plus
+from sensors.operators.generator import key_of, words
+from sensors.priors.groups import VarianceGroups
+from sensors.priors.mixture import GaussianMixture
+
+STEP, KNEE, CLIP = 2.0, 3.0, 20.0  # of a log ratio: between levels, where they begin to spread, and the most
+MATTERS = 0.03  # the least change of a probability that is worth sending
+MEAN_STEP = 0.5  # deviations of the factors
+WORTH = 0.5  # the least squared change of a mean, in steps and times its probability, that is sent
+DENSE = 0.15  # of those steps, for a real signal: it never settles on a support, so rounding feeds back
+STALE = 0.03  # the relative change of their precision's root at which it is sent again
+ECHO = 1.5  # the most that other senders are taken to add, who may be withholding the same change
+
+
+class Held(NamedTuple):
+    levels: Ints  # (1 + components, n): the best component against zero, and each against the best
+    dither: Floats  # added to them for good: a bias from rounding would add up over the senders
+    means: Floats  # (components, rank, n)
+    roots: Floats  # (groups, components, rank, rank): lower triangular
+
+
+@dataclass(frozen=True, eq=False)
+class ChangeCoder:
+    """For one direction, in which the rounding errors and withheld changes of `senders` add up."""
+
+    denoiser: Denoiser
+    prior: GaussianMixture
+    groups: VarianceGroups
+    senders: int
+
+    def nothing(self, like: Evidence, sender: int) -> Held:
+        (components, n), rank = like.log_ratios.shape, like.information.shape[1]
+        roots = np.zeros(like.precision.shape) + np.eye(rank) * self.senders**-0.5
+        levels = np.zeros((self.prior.sparse + components * (components > 1), n), np.int64)
+        dither = (words(key_of(0, sender), 0, levels.size) / 2.0**64 - 0.5) * (self.senders > 1)
+        return Held(levels, dither.reshape(levels.shape), np.zeros(like.information.shape), roots)
+
+    def evidence(self, held: Held) -> Evidence:
+        ratios = KNEE * np.sinh((held.levels + held.dither) * self._step / KNEE)
+        ratios = ratios[:1] + ratios[1:] if self.prior.sparse and len(ratios) > 1 else ratios
+        if not held.means.size:
+            return Evidence(ratios, held.means, held.roots)
+        weights = held.roots @ held.roots.swapaxes(2, 3)
+        information, precision = self._times(weights, held.means), weights - self._floor(weights)
+        return Evidence(ratios - self._integral(information, precision), information, precision)
+
+    def encode(self, message: Evidence, held: Held, rest: Evidence) -> tuple[bytes, Held]:
+        """The bytes, and what the receiver will hold. `rest` is what the sender has of other evidence."""
+        head, ratios, base = b"", message.log_ratios, held
+        steps: Ints = np.zeros(held.means.shape, np.int64)
+        if held.means.size:
+            head, steps = self._factors(message, held, rest)
+            ratios = ratios + self._integral(*message[1:3])
+            held = self._moved(held, _roots(head, held.roots)[0], steps)
+        best = ratios.max(axis=0, keepdims=True)
+        wanted = np.concatenate([best[: self.prior.sparse], ratios - best][: 1 + (len(ratios) > 1)])
+        changes = self._changes(held, wanted, rest)
+        data = head + entropy.pack(np.append(changes, steps), self._contexts(base))
+        return data, held._replace(levels=held.levels + changes)
+
+    def decode(self, data: bytes, held: Held) -> Held:
+        roots, size = _roots(data, held.roots)
+        changes, steps = np.split(entropy.unpack(data[size:], self._contexts(held)), [held.levels.size])
+        levels = held.levels + changes.reshape(held.levels.shape)
+        return self._moved(held, roots, steps.reshape(held.means.shape))._replace(levels=levels)
+
+    def _changes(self, held: Held, wanted: Floats, rest: Evidence) -> Ints:
+        """Of the levels, where they matter."""
+        wanted = np.clip(wanted, -CLIP, CLIP) if self.denoiser.saturates else wanted
+        levels = np.rint(KNEE * np.arcsinh(wanted / KNEE) / self._step - held.dither).astype(np.int64)
+        if not self.denoiser.saturates:
+            return np.asarray(levels - held.levels)
+        old, new = (plus(self.evidence(one), rest) for one in (held, held._replace(levels=levels)))
+        others = np.clip((self.senders**0.5 - 1) * (new.log_ratios - old.log_ratios), -ECHO, ECHO)
+        before, after = map(self._probabilities, (old, new._replace(log_ratios=new.log_ratios + others)))
+        return np.asarray(
+            (levels - held.levels) * (abs(after - before).max(axis=0) > MATTERS * self._fineness)
+        )
+
+    @property
+    def _step(self) -> float:
+        return float(STEP * self._fineness / self.senders**0.25)
+
+    @property
+    def _fineness(self) -> float:
+        return 1.0 if self.prior.sparse else DENSE
+
+    def _probabilities(self, total: Evidence) -> Floats:
+        return np.asarray(self.denoiser.pooled(self.prior, total).probabilities[0])
+
+    def _factors(self, message: Evidence, held: Held, rest: Evidence) -> tuple[bytes, Ints]:
+        """The roots that are stale, and the steps of the means where their component is likely."""
+        weights = message.precision + self._floor(message.precision)
+        roots = np.linalg.cholesky(weights + 1e-12 * weights * np.eye(weights.shape[-1]))
+        stale = abs(np.linalg.solve(held.roots, roots) - np.eye(roots.shape[-1])).max(axis=(2, 3)) > STALE
+        lower = np.tri(roots.shape[-1], dtype=bool)
+        head = np.packbits(stale).tobytes() + roots[stale][:, lower].astype("<f4").tobytes()
+        means = self._times(np.linalg.inv(roots @ roots.swapaxes(2, 3)), message.information)
+        steps = self._times(_roots(head, held.roots)[0].swapaxes(2, 3), means - held.means) / (
+            MEAN_STEP * self._fineness
+        )
+        likely = np.maximum(*(self._probabilities(plus(one, rest)) for one in (message, self.evidence(held))))
+        worth = likely[:, None] * np.square(steps) > WORTH
+        return head, np.clip(np.rint(steps * worth), -entropy.LARGEST, entropy.LARGEST).astype(np.int64)
+
+    def _moved(self, held: Held, roots: Floats, steps: Ints) -> Held:
+        if not steps.size:
+            return held
+        change = self._times(np.linalg.inv(roots.swapaxes(2, 3)), MEAN_STEP * self._fineness * steps)
+        return held._replace(means=held.means + change, roots=roots)
+
+    def _contexts(self, held: Held) -> Ints:
+        """A level's is roughly its value. A mean's is its component, its factor and its position's level."""
+        rough = np.digitize(held.levels, [-3, -1, 0, 1, 2, 3, 5])
+        channels = np.arange(held.means.size // held.levels.shape[1]).reshape(*held.means.shape[:2], 1)
+        rows = np.arange(len(rough))[:, None]
+        return np.append(8 * rows + rough, 8 * (len(rough) + channels) + rough[-len(channels) :, None])
+
+    def _floor(self, precision: Floats) -> Floats:
+        """The senders' shares of the factors' own precision, which keep a mean finite."""
+        return np.eye(precision.shape[-1]) / self.senders
+
+    def _integral(self, information: Floats, precision: Floats) -> Floats:
+        """What integrating the factors out adds to the log ratios."""
+        total = precision + np.eye(precision.shape[-1])
+        squares = (self._times(np.linalg.inv(total), information) * information).sum(axis=1)
+        return np.asarray(squares - np.repeat(np.linalg.slogdet(total)[1].T, self.groups.sizes, axis=1)) / 2
+
+    def _times(self, matrices: Floats, vectors: Floats) -> Floats:
+        """Each position's vectors, by the matrices of its group."""
+        parts = np.split(vectors, self.groups.edges[1:-1], axis=2)
+        return np.concatenate([matrix @ part for matrix, part in zip(matrices, parts, strict=True)], axis=2)
+
+
+def _roots(data: bytes, held: Floats) -> tuple[Floats, int]:
+    """With those that the data begin with, and the bytes that they take."""
+    if not held.size:
+        return held, 0
+    count, lower = held.shape[0] * held.shape[1], np.tri(held.shape[-1], dtype=bool)
+    fresh = np.unpackbits(np.frombuffer(data, np.uint8, start := (count + 7) // 8), count=count) > 0
+    entries, roots = np.frombuffer(data, "<f4", fresh.sum() * lower.sum(), start), held.copy()
+    roots[fresh.reshape(*held.shape[:2], 1, 1) & lower] = entries
+    return roots, start + entries.nbytes
