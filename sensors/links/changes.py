@@ -17,8 +17,8 @@ from sensors.operators.generator import key_of, words
 from sensors.priors.groups import VarianceGroups
 from sensors.priors.mixture import GaussianMixture
 
-STEP, KNEE, CLIP = 2.0, 3.0, 20.0  # of a log ratio: between levels, where they begin to spread, and the most
-MATTERS = 0.03  # the least change of a probability that is worth sending
+STEP, KNEE, CLIP = 2.8, 3.0, 20.0  # of a log ratio: between levels, where they begin to spread, and the most
+MATTERS = 0.04  # the least change that is sent, in the arcsine of a probability's root
 MEAN_STEP = 0.5  # deviations of the factors
 WORTH = 0.5  # the least squared change of a mean, in steps and times its probability, that is sent
 DENSE = 0.15  # of those steps, for a real signal: it never settles on a support, so rounding feeds back
@@ -87,13 +87,12 @@ class ChangeCoder:
         old, new = (plus(self.evidence(one), rest) for one in (held, held._replace(levels=levels)))
         others = np.clip((self.senders**0.5 - 1) * (new.log_ratios - old.log_ratios), -ECHO, ECHO)
         before, after = map(self._probabilities, (old, new._replace(log_ratios=new.log_ratios + others)))
-        return np.asarray(
-            (levels - held.levels) * (abs(after - before).max(axis=0) > MATTERS * self._fineness)
-        )
+        moves = abs(np.arcsin(np.sqrt(after)) - np.arcsin(np.sqrt(before))).max(axis=0)
+        return np.asarray((levels - held.levels) * (moves > MATTERS * self._fineness))
 
     @property
     def _step(self) -> float:
-        return float(STEP * self._fineness / self.senders**0.25)
+        return float(STEP * self._fineness / self.senders ** (1 / 3))
 
     @property
     def _fineness(self) -> float:
@@ -138,7 +137,7 @@ class ChangeCoder:
         """What integrating the factors out adds to the log ratios."""
         total = precision + np.eye(precision.shape[-1])
         squares = (self._times(np.linalg.inv(total), information) * information).sum(axis=1)
-        return np.asarray(squares - np.repeat(np.linalg.slogdet(total)[1].T, self.groups.sizes, axis=1)) / 2
+        return np.asarray((squares - np.repeat(np.linalg.slogdet(total)[1].T, self.groups.sizes, axis=1)) / 2)
 
     def _times(self, matrices: Floats, vectors: Floats) -> Floats:
         """Each position's vectors, by the matrices of its group."""

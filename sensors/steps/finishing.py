@@ -24,6 +24,7 @@ SMALL = 500_000  # entries of a matrix below which an exact solve always is
 FEW = 20  # measurements, up to which it is with noise too
 MISSED = 0.1  # non-zeros that may be expected outside the chosen columns
 DEPENDENT = 1e-10  # the share of a column outside the others' span, below which it adds nothing
+STANDS_OUT = 12  # times the noise, beyond the best of n by chance: a column that explains so much is missed
 STUCK = 6  # times the noise, above which the residual of a settled sensor holds a missed non-zero
 ADDED, SPARE = 4, 4  # the columns that it may add, and the measurements that must be left to check them
 
@@ -102,17 +103,19 @@ class Finisher:
             likelihood.counts[sensors],
             [self.data.operator.matrix(k) for k in sensors.tolist()],
         )
-        signals, squares = np.zeros((len(sensors), self.data.operator.n)), np.empty(len(sensors))
+        n = self.data.operator.n
+        signals, (squares, missed) = np.zeros((len(sensors), n)), np.empty((2, len(sensors)))
 
         def solve(places: range) -> None:
             for j in places:
-                squares[j] = _ridge(
+                squares[j], missed[j] = _ridge(
                     matrices[j], columns, likelihood.vectors[sensors[j]], ridge[j], signals[j]
                 )
 
         in_threads(solve, range(len(sensors)), counts.sum() * len(columns) * 10)
         holds = likelihood.explains(sensors, squares, counts - len(columns) + 1)
         crowding = counts / np.maximum(counts - len(columns), 1)
+        holds &= (noise == 0) | (missed * crowding < (2 * np.log(n) + STANDS_OUT) * noise)
         noise = (
             noise + np.maximum(NOISE_FLOOR * likelihood.mean_square[sensors], 1e-100) * crowding
         ) * crowding
@@ -120,8 +123,11 @@ class Finisher:
 
 
 @kernel
-def _ridge(matrix: Floats, columns: Ints, y: Floats, ridge: Floats, signal: Floats) -> float:
-    """Minimise |y - A x|^2 + sum(ridge x^2) over the columns, by Cholesky's method. Gives the first term."""
+def _ridge(matrix: Floats, columns: Ints, y: Floats, ridge: Floats, signal: Floats) -> tuple[float, float]:
+    """Minimise |y - A x|^2 + sum(ridge x^2) over the columns, by Cholesky's method.
+
+    Gives the first term, and the most of it that lies along any one column.
+    """
     size = len(columns)
     chosen = np.empty((len(y), size))
     for a in range(len(y)):
@@ -133,7 +139,7 @@ def _ridge(matrix: Floats, columns: Ints, y: Floats, ridge: Floats, signal: Floa
     lower = np.linalg.cholesky(gram)
     for j in range(size):
         if lower[j, j] ** 2 < DEPENDENT * gram[j, j]:  # then a small residual proves nothing
-            return np.inf
+            return np.inf, np.inf
         for i in range(j):
             x[j] -= lower[j, i] * x[i]
         x[j] /= lower[j, j]
@@ -142,5 +148,9 @@ def _ridge(matrix: Floats, columns: Ints, y: Floats, ridge: Floats, signal: Floa
         signal[columns[j]] = x[j]
         for i in range(j):
             x[i] -= lower[j, i] * x[j]
-    misfit = y - chosen @ x
-    return float(misfit @ misfit)
+    misfit, (along, norms) = y - chosen @ x, np.zeros((2, len(signal)))
+    for a in range(len(y) if ridge.any() else 0):
+        for i in range(len(along)):
+            along[i] += misfit[a] * matrix[a, i]
+            norms[i] += matrix[a, i] ** 2
+    return float(misfit @ misfit), float((along**2 / (norms + 1e-300)).max())
