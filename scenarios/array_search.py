@@ -14,7 +14,7 @@ from scenarios.script import Script, launch
 
 Array = NDArray[np.floating[Any]]
 
-SEED = 2  # the decoder was developed on 1
+SEED = 3  # the decoder was developed on 1
 FLOOR_DB, BEHIND_DB = -40, 3
 RIVALS = ["basis-pursuit", "lasso", "omp"]
 OTHERS = ["individual", "sequential", "soft-threshold", "group-threshold", "somp", "subspace-pursuit"]
@@ -66,10 +66,17 @@ def trial(seed: int, index: int) -> dict[str, object]:
     noise = np.mean((matrix @ x) ** 2) * 10 ** -random.uniform(2, 5) * random.integers(2)
     y = matrix @ x + random.normal(0, noise**0.5, m)
     stored, told = STORAGE[random.integers(3)](matrix), bool(random.integers(2))
+    keys: dict[str, Any] = {"noise_variance": noise if told else None}
+    if random.random() < 0.15 and np.ptp(y):  # from a converter of 4 to 10 bits
+        edges = np.linspace(y.min(), y.max(), 2 ** random.integers(4, 11) + 1)
+        keys["thresholds"], noise = (
+            np.append(edges, 2 * edges[-1] - edges[-2]),
+            noise + (edges[1] - edges[0]) ** 2 / 12,
+        )
 
     errors, false = {}, []
     for name in ["joint", *RIVALS, OTHERS[index % len(OTHERS)]]:
-        found = csnet.reconstruct(stored, y, name, noise_variance=noise if told else None)
+        found = csnet.reconstruct(stored, y, name, **keys)
         nmse = np.sum((found.signals[0] - x) ** 2) / (x @ x)
         errors[name] = 10 * np.log10(max(nmse, 10 ** (FLOOR_DB / 10)))
         # By the true noise, which the decoders may not know.
@@ -79,6 +86,7 @@ def trial(seed: int, index: int) -> dict[str, object]:
         if name == "joint":
             method, status = found.method, found.status
     facts = {"family": family, "m": m, "n": n, "nonzeros": count, "noisy": noise > 0, "told": told}
+    facts["quantised"] = "thresholds" in keys
     ending = {"method": method, "status": status, "falsely_converged": " ".join(false)}
     return facts | ending | {"default_db": errors["joint"], "rival_db": min(map(errors.__getitem__, RIVALS))}
 

@@ -141,4 +141,4 @@ def test_no_loss_puts_the_ends_out_of_step(seed, correlation, fates):
         if fate == "through":
             channel.acknowledge()
     true, arrived = (pool(plus(one, rest), prior.weights, groups).probabilities for one in (message, held))
-    assert abs(true - arrived).max() < 0.35 < true.max()  # half a step is up to 0.28
+    assert abs(true - arrived).max() < 0.35 < true.max()  # a level may be off by 0.3

@@ -17,8 +17,9 @@ from sensors.operators.generator import key_of, words
 from sensors.priors.groups import VarianceGroups
 from sensors.priors.mixture import GaussianMixture
 
-STEP, KNEE, CLIP = 2.8, 3.0, 20.0  # of a log ratio: between levels, where they begin to spread, and the most
+STEP, KNEE, CLIP = 2.0, 3.0, 20.0  # of a log ratio: between levels, where they begin to spread, and the most
 MATTERS = 0.04  # the least change that is sent, in the arcsine of a probability's root
+HYSTERESIS = 0.75  # levels: a ratio at the edge of one must not go to and fro
 MEAN_STEP = 0.5  # deviations of the factors
 WORTH = 0.5  # the least squared change of a mean, in steps and times its probability, that is sent
 DENSE = 0.15  # of those steps, for a real signal: it never settles on a support, so rounding feeds back
@@ -81,7 +82,8 @@ class ChangeCoder:
     def _changes(self, held: Held, wanted: Floats, rest: Evidence) -> Ints:
         """Of the levels, where they matter."""
         wanted = np.clip(wanted, -CLIP, CLIP) if self.denoiser.saturates else wanted
-        levels = np.rint(KNEE * np.arcsinh(wanted / KNEE) / self._step - held.dither).astype(np.int64)
+        exact = KNEE * np.arcsinh(wanted / KNEE) / self._step - held.dither
+        levels = np.where(abs(exact - held.levels) > HYSTERESIS, np.rint(exact).astype(np.int64), held.levels)
         if not self.denoiser.saturates:
             return np.asarray(levels - held.levels)
         old, new = (plus(self.evidence(one), rest) for one in (held, held._replace(levels=levels)))
