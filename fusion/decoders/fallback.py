@@ -21,6 +21,7 @@ AFFORDABLE = 20_000_000  # when there is no answer
 COHERENT = 4_000_000  # when other columns could stand in for the answer's
 UNSURE = 300_000  # when the rounds expect an NMSE above SURE, or have had fewer than MANY measurements
 SURE, MANY = 0.02, 100
+COARSE = 0.03  # a quantiser's share of the measurements: that of three bits or fewer
 COMPARED = 8  # of the answer's columns
 
 
@@ -47,12 +48,16 @@ def second_opinion(received: Received, found: Reconstruction) -> Reconstruction:
 
 def _in_doubt(received: Received, found: Reconstruction, entries: int) -> bool:
     prior, data = received.prior, received.data
-    if isinstance(data.likelihood, Quantised):
-        return False  # the search could not use the cells
     if received.known and (prior.weights.size > 1 or prior.means.any() or prior.sparsity[0] in (0, 1)):
         return False  # the search could not use what this prior says
     assert found.expected_nmse is not None
-    if entries <= UNSURE and (found.expected_nmse.max() > SURE or data.likelihood.counts.max() < MANY):
+    cells = data.likelihood  # of which the search sees only the centroids
+    coarse = isinstance(cells, Quantised) and (cells.added > COARSE * cells.squares).any()
+    if (
+        entries <= UNSURE
+        and not coarse
+        and (found.expected_nmse.max() > SURE or data.likelihood.counts.max() < MANY)
+    ):
         return True
     lead = int(data.likelihood.counts.argmax())
     return entries < COHERENT and _coherent(data.operator.matrix(lead), found.signals[lead])
