@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.sparse.linalg import aslinearoperator
+from scipy.special import ndtri
 
 from csnet.priors import own_prior
 from csnet.scenario.schema import Scenario
@@ -62,7 +63,9 @@ def reconstruct(
     noise = None if noise_variance is None else _noise(noise_variance, count)
     data = UsersMeasurements(matrices, Gaussian(np.concatenate(vectors), starts, noise), mixture.edges)
     if thresholds is not None:
-        data.likelihood = _quantised(data.likelihood, thresholds, data.expected_square(mixture))
+        data.likelihood = _quantised(
+            data.likelihood, thresholds, data.expected_square(mixture), prior is not None
+        )
     return chosen.decode(Received(data, mixture, known=prior is not None))
 
 
@@ -123,7 +126,7 @@ def _rows(matrix: Any, kept: Ints) -> Any:
     return aslinearoperator(sparse.eye_array(matrix.shape[0], format="csr")[kept]) @ matrix
 
 
-def _quantised(given: Gaussian, thresholds: Any, expected: Floats) -> Quantised:
+def _quantised(given: Gaussian, thresholds: Any, expected: Floats, known: bool) -> Quantised:
     count = len(given.counts)
     each = (
         thresholds if np.iterable(thresholds) and all(map(np.iterable, thresholds)) else [thresholds] * count
@@ -136,12 +139,18 @@ def _quantised(given: Gaussian, thresholds: Any, expected: Floats) -> Quantised:
         raise InputError(
             f"thresholds: all of sensor {stuck[0]}'s measurements lie in one cell; give signs as -1 and 1"
         )
-    edges = [np.concatenate([[-np.inf], own, [np.inf]]) for own in lists]
-    low, high = np.concatenate(
-        [own[[cell, cell + 1]] for own, cell in zip(edges, cells, strict=True)], axis=1
-    )
-    scales = np.array([np.square(own).mean() for own in lists])
-    guess = np.where(scales > 0, scales, expected + (0 if given.noise is None else given.noise))
+    guess, bounds = expected + (0 if given.noise is None else given.noise), []
+    for k, (own, cell) in enumerate(zip(lists, cells, strict=True)):
+        own, cell = own[cell.min() : cell.max()], cell - cell.min()  # the others say nothing of the scale
+        offset = ndtri((cell == 0).mean())  # of a single threshold, in deviations
+        if len(own) > 1:
+            guess[k] = np.square(own).mean()
+        elif not known and offset * np.sign(own[0]) > 4 / len(cell) ** 0.5:
+            guess[k] = (own[0] / offset) ** 2
+        elif not known:  # too near zero to give a scale
+            own = np.zeros(1)
+        bounds.append(np.concatenate([[-np.inf], own, [np.inf]])[[cell, cell + 1]])
+    low, high = np.concatenate(bounds, axis=1)
     return Quantised.of(low, high, given.starts, given.noise, guess)
 
 

@@ -14,4 +14,4 @@ def blaming(origin: object) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{origin}: {str(error).removeprefix(f'{origin}: ')}") from None
+        raise type(error)(f"{origin}: {str(error).removeprefix(f'{origin}: ')}") from None

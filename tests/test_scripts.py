@@ -107,3 +107,12 @@ def test_recordings(tmp_path):
     import_module("scenarios.recordings").main(Script(tmp_path, True, "local", [tmp_path / "walks.npy"]))
     errors = pd.read_csv(tmp_path / "recordings.csv").set_index("method")["nmse_db"]
     assert errors["joint"] < errors["spline"] < errors.filter(like="alone").min()
+
+
+def test_what_exchanges_and_bits_buy(quick):
+    tables = quick("radio")
+    bits = tables["coded"].set_index("link")["bits"]
+    assert 100 * bits["coded"] < bits["one step"]
+    assert tables["quantised"]["nmse_db"].max() < -16
+    radio = tables["busiest"].set_index("way")["radio"]
+    assert 0 < radio["upload"] < radio["message passing"]

@@ -69,7 +69,7 @@ def compare(
         own = _named(denoisers or [fusion.denoiser] * bool(fusion.denoiser))
         methods |= {name + DENOISER: (DEFAULT, denoiser) for name, denoiser in own.items()}
     named, common, cells = _named(policies or [allocation.rates]), {}, []
-    if len(named) > 1 and not (allocation.budget or allocation.mean_rate):
+    if len(named) > 1 and not (allocation.budget or allocation.mean_rate or allocation.bytes):
         common["allocation.budget"] = plan(scenario).budget
     for (name, policy), (label, method) in itertools.product(named.items(), methods.items()):
         labels = ({"policy": name} if policies else {}) | (

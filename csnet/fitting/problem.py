@@ -165,7 +165,8 @@ def _problem(
         windows=max(signals.windows, 1),
         objective=allocation.objective,
         finite_size=allocation.finite_size,
-        max_rounds=scenario.fusion.max_rounds or round_limit(prior.n),
+        max_rounds=(scenario.fusion.max_rounds or 0) * max((scenario.fusion.local_steps or 1) // 2, 1)
+        or round_limit(prior.n),  # in steps, of which a local one counts half
         novelty=novelty(statistics.planning_prior, ensemble.shared),
         reserved=means,
         bytes=allocation.bytes,

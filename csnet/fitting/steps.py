@@ -64,7 +64,7 @@ def planned(backend: Backend, simulation: Simulation) -> Simulation:
         simulation.model.plan,
         "The plan" if simulation.scenario.uploads else "A usual run of this plan",
     )
-    notes = plan.notes + duty_notes(simulation, planned_sending(simulation), subject)
+    notes = plan.notes + duty_notes(simulation, planned_sending(simulation), subject, plan.bytes)
     return simulation.under(replace(plan, notes=notes), simulation.planner)
 
 

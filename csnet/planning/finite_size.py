@@ -82,6 +82,8 @@ class FiniteSize:
         projections = np.maximum(rates - problem.reserved / problem.n, 0.5 / problem.n)
         tolerance = (1e-8 if exact else 1e-5) if problem.sparse else 3e-3
         share, counts = self.arriving(rates, deviations), projections * problem.n
+        if exact and self.lossy:  # windows in which nothing arrives are counted below
+            share = np.maximum(share, 1 / self._runs(rates))
         arguments = (
             projections * share,
             self.power * share[:, None],
@@ -97,8 +99,8 @@ class FiniteSize:
             return found
         # Signs have the scale of their range code, which is rounded, and is the mean of so many magnitudes.
         lost = (problem.bits == 1) * (6e-4 + 0.57 / counts) * (1 + deviations**2)
-        lost += 0 if self.finite else problem.lost ** self._runs(rates)
-        return replace(found, mse=found.mse + lost * (prior.energy - found.mse))
+        lost += problem.lost ** self._runs(rates) if exact or not self.finite else 0
+        return replace(found, mse=found.mse + np.minimum(lost, 1) * (prior.energy - found.mse))
 
     def arriving(self, rates: Floats, deviations: float) -> Floats:
         """The share of each sensor's measurements that is not lost, in a trial at this quantile."""

@@ -106,11 +106,12 @@ class Planner:
                 posed, rates = self._checked(posed, self.fresh().policy(posed))
             except (Unreachable, Unaffordable):
                 return None
-            if posed.budget is not None:
-                return (posed.summed(posed.predict(Allocation(rates)).mse),), rates
             classes, first, _ = posed.classes(rates)
-            excess = classes.excess(classes.predictor.tail_nmse(rates[first])).max()
-            return (max(excess, 1.0), priced(posed, posed.bits, costs).spent(rates)), rates
+            nmse = classes.predictor.tail_nmse(rates[first])
+            excess = 1.0 if posed.target is None else max(classes.excess(nmse).max(), 1.0)
+            if posed.budget is not None:
+                return (excess > 1, posed.summed(posed.predict(Allocation(rates)).mse)), rates
+            return (excess, priced(posed, posed.bits, costs).spent(rates)), rates
 
         bits = best_bits(problem.count, tried)
         if bits is None:  # so that the policy fails again, and says why
@@ -151,7 +152,10 @@ class Planner:
         problem = replace(self.problem, budget=None).with_powers(self.draft.power, self.draft.column_power)
         planner = replace(self, problem=replace(problem, bytes=None), policy=policy)
         found, rates = (planner._priced() if problem.bytes else planner)._allocated()
-        return replace(found, bytes=problem.bytes).outlay(rates)
+        if problem.bytes is None:
+            return found.spent(rates)
+        bound = priced(replace(found, bytes=0.0), found.bits, self.draft.cost)  # with its room for framing
+        return float(np.ceil(bound.spent(rates) - (bound.budget or 0)))
 
     def _checked(self, problem: Problem, answer: Any) -> tuple[Problem, Floats]:
         """The problem under the answer's powers, and its rates in whole measurements."""

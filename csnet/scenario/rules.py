@@ -109,6 +109,10 @@ def _link(scenario: "Scenario") -> None:
         refuse(scenario, keys, "applies to uploads, not to message passing")
     if scenario.allocation.bytes:
         refuse(scenario, ["sensors.cost"], "has no effect on a budget in bytes")
+    if scenario.uploads and link.bits in (1, 2) and str(scenario.sensors.matrix) == "sparse-binary":
+        raise InputError(
+            "link.bits: 'sparse-binary' measurements are not centred on zero, and need 3 or more"
+        )
     _radio(scenario)
     if scenario.uploads:
         refuse(scenario, ["link.delay"], "has no effect in upload mode")

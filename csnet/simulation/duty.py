@@ -7,7 +7,7 @@ from sensors.links.upload import upload
 from sensors.packets import HEADER
 from sensors.streams import Streams
 
-EXCHANGES, CODED_SHARE = 6, 0.01  # of a usual run; and a coded message's size over a plain one's
+EXCHANGES, CODED_SHARE = 8, 0.015  # of a usual run; and a coded message's size over a plain one's
 
 
 def planned_sending(simulation: Simulation) -> Floats:
@@ -23,8 +23,8 @@ def planned_sending(simulation: Simulation) -> Floats:
     return hops.traffic.sending
 
 
-def duty_notes(simulation: Simulation, sending: Floats, subject: str) -> list[str]:
-    """`sending` is each sensor's seconds in a window."""
+def duty_notes(simulation: Simulation, sending: Floats, subject: str, size: int | None = None) -> list[str]:
+    """`sending` is each sensor's seconds in a window, and `size` all sensors' bytes if they upload."""
     limit, window = simulation.network.radio.transceiver.duty_cycle, simulation.window_seconds
     model, assumed = (
         simulation.model,
@@ -33,9 +33,9 @@ def duty_notes(simulation: Simulation, sending: Floats, subject: str) -> list[st
     if (over := 1.005 * sending.max() / (limit * window)) <= 1.005:
         return []
     fewer = f"{1 / over:.2g} of the bytes, or "
-    if model.plan.bytes:
-        fewer = f"about {model.plan.bytes / over:,.0f} bytes a window, or "
-        fewer *= bool(model.plan.bytes / over > 2 * HEADER * len(model.names))
+    if size:
+        fewer = f"about {size / over:,.0f} bytes a window, or "
+        fewer *= bool(size / over > 2 * HEADER * len(model.names))
     return [
         f"{subject} exceeds the duty cycle of {100 * limit:g}%: sensor {model.names[int(sending.argmax())]} "
         f"sends for {sending.max():.3g} s in a window of {window:.4g} s{assumed}. "

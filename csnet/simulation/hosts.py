@@ -28,6 +28,7 @@ from sensors.measurements import Measurements
 from sensors.messages import Belief, Evidence
 from sensors.method import Method
 from sensors.priors.mixture import GaussianMixture
+from sensors.steps.vamp import VampStep
 from sensors.streams import Purpose, Streams
 
 
@@ -94,11 +95,9 @@ class SensorHost:
         heard[heard] = upload(
             self.hops, np.flatnonzero(heard), sizes[heard] + 8 * self.means.shape[1], ending.rounds + 1
         )
-        signals[~heard] = self.means[~heard] = 0.0
+        means, signals[~heard] = self.means * heard[:, None], 0.0
         steps = encoder.ensemble, encoder.counts, self.job.prior, group.method, group.state.progress.updates
-        return self._report(
-            encoder.synthesise(self.means, signals), found, ~heard, computing.iterating(*steps)
-        )
+        return self._report(encoder.synthesise(means, signals), found, ~heard, computing.iterating(*steps))
 
     def upload(self, model: Model) -> tuple[Ending, Report]:
         """Send packets over the link, and have the model decode those that arrive."""
@@ -126,7 +125,10 @@ class SensorHost:
             return PerfectLink(len(job.noise), self.hops)
         denoiser = method.denoiser(job.prior, data.groups)
         if radio.coded and denoiser.sends:
-            return CodedLink(self.hops, ChangeCoder(denoiser, job.prior, data.groups, radio.network_size))
+            fine = method.step is VampStep or not job.prior.sparse
+            return CodedLink(
+                self.hops, ChangeCoder(denoiser, job.prior, data.groups, radio.network_size, fine)
+            )
         return LossyLink(self.hops)
 
     def _noisy(self, values: Floats) -> Floats:

@@ -99,7 +99,12 @@ class MessagePassing(Decoder):
             denoiser=denoiser,
             local_steps=local,
             most_steps=min(
-                steps, max(limit, local, round_limit(prior.n, steps if self.max_rounds else 1000))
+                steps,
+                max(
+                    limit,
+                    4 * (self.local_steps or 0),
+                    round_limit(prior.n, steps if self.max_rounds else 1000),
+                ),
             ),
             damping=self.damping or damping,
             tolerance=max(self.tolerance, blur / 2),
