@@ -143,3 +143,23 @@ def test_noisy_signs_from_the_command(csnet_command):  # noqa: F811
     for thresholds, cause in (("1,0", "rising"), ("5", "one cell")):
         code, _, error = csnet_command("reconstruct", "signs.npz", "--thresholds", thresholds)
         assert (code, cause in error) == (2, True)
+
+
+@pytest.mark.parametrize("thresholds", [1e-6, 0.02, [-5, 0, 5]])
+def test_a_threshold_near_zero_is_as_good_as_zero(thresholds):
+    for told in ({}, {"prior": csnet.BernoulliGaussian(0.1), "noise_variance": 0}):
+        found = csnet.reconstruct(MATRICES, MEASUREMENTS, thresholds=thresholds, **told)
+        assert nmse_db(directions(found.signals), directions(SIGNALS)) < -12
+
+
+def test_listed_rates_and_compared_policies_keep_to_the_bytes():
+    assert plan(allocation__rates=[0.5, 0.5], allocation__bytes=600).bytes == 516
+    network = scenario(trials=1, signal__n=300, allocation__bytes=200, link__bits=8)
+    assert (
+        csnet.compare(network, ["optimal", "equal"], backend="local").trials["bytes"].between(190, 200).all()
+    )
+
+
+def test_a_window_that_is_lost_whole_is_predicted():
+    lossy = plan(link__confirmed=False, link__loss=0.2, link__bits=8, allocation__rates=[0.5] * 3)
+    assert lossy.predicted_nmse_db == pytest.approx(10 * np.log10(0.2), abs=0.05)
