@@ -22,7 +22,7 @@ MATTERS = 0.04  # the least change that is sent, in the arcsine of a probability
 HYSTERESIS = 0.75  # levels: a ratio at the edge of one must not go to and fro
 MEAN_STEP = 0.5  # deviations of the factors
 WORTH = 0.5  # the least squared change of a mean, in steps and times its probability, that is sent
-FINE = 0.15  # of those steps, for real signals and vector AMP, in which rounding feeds back
+FINE = 0.15  # of those steps, for real signals, vector AMP and thresholds, in which rounding feeds back
 STALE = 0.03  # the relative change of their precision's root at which it is sent again
 ECHO = 1.5  # the most that other senders are taken to add, who may be withholding the same change
 
@@ -99,7 +99,7 @@ class ChangeCoder:
 
     @property
     def _fineness(self) -> float:
-        return FINE if self.fine else 1.0
+        return FINE if self.fine or not self.denoiser.saturates else 1.0
 
     def _probabilities(self, total: Evidence) -> Floats:
         return np.asarray(self.denoiser.pooled(self.prior, total).probabilities[0])
