@@ -141,10 +141,11 @@ def _quantised(given: Gaussian, thresholds: Any, expected: Floats, known: bool) 
         )
     guess, bounds = expected + (0 if given.noise is None else given.noise), []
     for k, (own, cell) in enumerate(zip(lists, cells, strict=True)):
-        own, cell = own[cell.min() : cell.max()], cell - cell.min()  # the others say nothing of the scale
+        crossed = own[cell.min() : cell.max()]  # the others say little of the scale
+        own, cell = (crossed, cell - cell.min()) if len(crossed) == 1 else (own, cell)
         offset = ndtri((cell == 0).mean())  # of a single threshold, in deviations
         if len(own) > 1:
-            guess[k] = np.square(own).mean()
+            guess[k] = np.square(crossed).mean()
         elif not known and offset * np.sign(own[0]) > 4 / len(cell) ** 0.5:
             guess[k] = (own[0] / offset) ** 2
         elif not known:  # too near zero to give a scale

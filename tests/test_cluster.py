@@ -16,6 +16,7 @@ NETWORK = scenario(
     allocation__mean_rate=0.11,
     fusion__tolerance=0,
     fusion__max_rounds=100,
+    fusion__local_steps=1,  # trials must outlast the node
 )
 
 

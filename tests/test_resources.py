@@ -123,6 +123,7 @@ def test_a_run_to_its_last_round_stays_within_the_estimate(finish):
         allocation__rates=[0.13] * 25,
         sensors__noise_variance=1e-3,
         fusion__max_rounds=60,
+        fusion__local_steps=1,
         fusion__tolerance=0,
         fusion__finish=finish,
     )
