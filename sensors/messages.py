@@ -54,8 +54,8 @@ def zeros_like(message: Evidence) -> Evidence:
     return Evidence(np.zeros_like(message[0]), np.zeros_like(message[1]), np.zeros_like(message[2]))
 
 
-def rows(message: Message, which: Ints | Mask | int | None) -> Message:
-    """Of the first axis. None adds one."""
+def rows(message: Message, which: Ints | Mask | int) -> Message:
+    """Of the first axis."""
     return type(message)(message[0][which], message[1][which], message[2][which])
 
 

@@ -1,15 +1,18 @@
 """A Gaussian matrix that is drawn only along the directions it is asked about.
 
-After some products the matrix is `images' inputs + outputs' preimages` plus a Gaussian part, orthogonal to
-all inputs and outputs so far, that nobody has seen. A new product draws one more slice of that part, so
-the distribution is exactly that of a stored matrix (Y. M. Lu, "Householder Dice", 2021).
+A Householder reflection turns the new part of each vector onto the next axis. In those coordinates a product
+needs one more column or row, which is drawn then. What nobody has seen stays Gaussian, so the distribution
+is exactly that of a stored matrix (Y. M. Lu, "Householder Dice", 2021).
+
+Each side of the matrix keeps an array (rounds, 2, length): its reflections `I - u u'`, and the vectors
+drawn on it. Both of index j begin with j zeros, and are in the coordinates that j reflections give.
 """
 
 import math
 
 import numpy as np
 
-from sensors.arrays import Floats
+from sensors.arrays import Floats, Ints
 from sensors.compiled import kernel
 from sensors.operators.generator import levels, normals
 from sensors.operators.stored import Stored
@@ -28,51 +31,39 @@ class LazyGaussian:
     def __init__(self, m: int, scale: Floats, rounds: int, key: np.uint64) -> None:
         self.shape = self.m, self.n = m, len(scale)
         self.scale, self.key, self.table = scale / math.sqrt(m), key, levels("gaussian")
-        length = history_length(m, self.n, rounds)
+        self.asked, self.most = 0, history_length(m, self.n, rounds)
         # Memory that is never written is never claimed, so a short run pays only for its own rounds.
         # In float32, the order in which groups are summed would change results in their sixth digit.
-        self.wide = np.empty((2, length, self.n))  # inputs, preimages
-        self.tall = np.empty((2, length, m))  # outputs, images
-        self.inputs = self.outputs = self.drawn = 0
+        self.wide, self.tall = np.empty((self.most + 1, 2, self.n)), np.empty((self.most, 2, m))
+        self.wide[0] = 0.0
         self.stored: Stored | None = None
 
     def matvec(self, x: Floats) -> Floats:
-        if self._full():
-            return self.completed().forward(x[None])
-        fresh = self._normals(self.m)
-        self.inputs = _product(x * self.scale, self.wide, self.inputs, self.tall, self.outputs, fresh)
-        return fresh
+        self.fused(x, residual := np.zeros(self.m), np.empty(self.n))
+        return -residual
 
     def rmatvec(self, residual: Floats) -> Floats:
-        correlation = np.empty(self.n)
-        self.fused(np.zeros(self.n), residual.copy(), correlation)
+        self.fused(np.zeros(self.n), residual.copy(), correlation := np.empty(self.n))
         return correlation
 
     def fused(self, x: Floats, residual: Floats, correlation: Floats) -> None:
         """In place: `residual -= A x`, then `correlation = A' residual`."""
-        if self._full():
-            residual[:], correlation[:] = (stored := self.completed()).fused(
-                x[None], residual, stored.everyone
-            )
+        if self.stored or self.asked == self.most:
+            stored = self.completed()
+            residual[:], correlation[:] = stored.fused(x[None], residual, stored.everyone)
             return
-        history = self.wide, self.inputs, self.tall, self.outputs
-        fresh = self._normals(self.m + self.n)
-        self.inputs, self.outputs = _fused(x, self.scale, *history, fresh, residual, correlation)
-
-    def _normals(self, *shape: int) -> Floats:
-        fresh = np.empty(shape)
-        self.drawn = normals(self.key, self.drawn, self.table, fresh.reshape(-1))
-        return fresh
-
-    def _full(self) -> bool:
-        return self.stored is not None or max(self.inputs, self.outputs) == self.wide.shape[1]
+        _fused(x, self.scale, self.wide, self.tall, self.asked, self.key, self.table, residual, correlation)
+        self.asked += 1
 
     def completed(self) -> Stored:
         """Draw the rest of the matrix, in agreement with every product so far."""
         if self.stored is None:
-            inputs, images = self.wide[0, : self.inputs], self.tall[1, : self.inputs]
-            outputs, preimages = self.tall[0, : self.outputs], self.wide[1, : self.outputs]
-            matrix = self._normals(self.m, self.n)
+            (inputs, preimages), (outputs, images) = (
+                _unreflected(side[: self.asked, 0], side[first : first + self.asked, 1], first)
+                for side, first in ((self.wide, 1), (self.tall, 0))
+            )
+            matrix = np.empty((self.m, self.n))
+            normals(self.key, self.asked * (self.m + self.n), self.table, matrix.reshape(-1))
             along_inputs = inputs @ matrix.T
             along_outputs = outputs @ matrix - (outputs @ along_inputs.T) @ inputs
             left = np.concatenate([images - along_inputs, outputs]).T
@@ -81,8 +72,16 @@ class LazyGaussian:
             for row in range(0, self.m, 64):
                 entries[row : row + 64] = (matrix[row : row + 64] + left[row : row + 64] @ right) * self.scale
             self.stored = Stored(entries, np.array([0, self.m]))
-            self.wide = self.tall = np.empty((2, 0, 0))
+            self.wide = self.tall = np.empty((0, 2, 0))
         return self.stored
+
+
+def _unreflected(mirrors: Floats, drawn: Floats, first: int) -> tuple[Floats, Floats]:
+    """The directions asked, and the vectors drawn from index `first` on, in plain coordinates."""
+    count = len(mirrors)
+    together = np.linalg.inv(np.tril(mirrors @ mirrors.T, -1) + np.eye(count))  # the compact WY form
+    axes = np.eye(*mirrors.shape) - (mirrors[:, :count].T @ together) @ mirrors
+    return axes, drawn - (np.tril(drawn @ mirrors.T, first - 1) @ together) @ mirrors
 
 
 @kernel
@@ -90,80 +89,68 @@ def _fused(
     x: Floats,
     scale: Floats,
     wide: Floats,
-    inputs: int,
     tall: Floats,
-    outputs: int,
-    fresh: Floats,
+    asked: int,
+    key: np.uint64,
+    table: Ints,
     residual: Floats,
     correlation: Floats,
-) -> tuple[int, int]:
-    forward, backward = fresh[: len(residual)], fresh[len(residual) :]
-    inputs = _product(x * scale, wide, inputs, tall, outputs, forward)
+) -> None:
+    word = asked * (len(residual) + len(x))
+    for side, index in ((tall, asked), (wide, asked + 1)):
+        side[index, 0], side[index, 1, :index] = 0.0, 0.0
+        word = normals(key, word, table, side[index, 1, index:])
+    for i in range(len(x)):
+        correlation[i] = x[i] * scale[i]
+    product = np.empty(len(residual))
+    _product(correlation, wide, asked, tall, asked, product)
     for a in range(len(residual)):
-        residual[a] -= forward[a]
-    outputs = _product(residual.copy(), tall, outputs, wide, inputs, backward)
-    for i in range(len(scale)):
-        correlation[i] = backward[i] * scale[i]
-    return inputs, outputs
+        product[a] = residual[a] = residual[a] - product[a]
+    _product(product, tall, asked, wide, asked + 1, correlation)
+    for i in range(len(x)):
+        correlation[i] *= scale[i]
 
 
 @kernel
-def _product(vector: Floats, near: Floats, asked: int, far: Floats, answered: int, fresh: Floats) -> int:
-    """Turn the Gaussian draw `fresh` into the product with `vector`, and return the new count `asked`.
+def _product(vector: Floats, near: Floats, asked: int, far: Floats, answered: int, result: Floats) -> None:
+    """The sides have so many reflections, and `near` gains one. `vector` is used up.
 
-    `near[0]` holds the orthonormal directions asked from this side and `far[1]` what was drawn for them;
-    `far[0]` and `near[1]` are the same for the other side. `vector` is used up.
+    A pass ends one reflection and begins the next, so that each row is fetched once.
     """
-    from_other_side = _dots(near[1, :answered], vector)
-    length = np.sqrt(_dots(vector.reshape(1, -1), vector)[0])
-    weights = np.zeros(asked + 1)
-    for _ in range(2):  # once leaves rounding errors that are large beside a small new part
-        part = _dots(near[0, :asked], vector)
-        _add(near[0, :asked], -part, vector)
-        weights[:asked] += part
-    new = np.sqrt(_dots(vector.reshape(1, -1), vector)[0])
-    if new > 1e-13 * length:
-        _add(far[0, :answered], -_dots(far[0, :answered], fresh), fresh)
-        direction, image = near[0, asked], far[1, asked]
+    lag, weight = asked + 1 - answered, 0.0
+    result[:] = 0.0
+    for j in range(asked + 1):
+        before, mirror, drawn = near[max(j - 1, 0), 0], near[j, 0], near[j, 1]
+        along = seen = 0.0
         for i in range(len(vector)):
-            direction[i] = vector[i] / new
-        for i in range(len(fresh)):
-            image[i] = fresh[i]
-        weights[asked] = new
-        asked += 1
-    fresh[:] = 0.0
-    _add(far[1, :asked], weights, fresh)
-    _add(far[0, :answered], from_other_side, fresh)
-    return asked
+            vector[i] = entry = vector[i] - weight * before[i]
+            along += mirror[i] * entry
+            seen += drawn[i] * entry
+        weight = along
+        if j >= lag:
+            result[j - lag] = seen
+    _reflect(vector[asked:], near[asked, 0, asked:])
+
+    weight = 0.0
+    for j in range(answered, -1, -1):
+        mirror, drawn, following = far[j, 0], far[j, 1], far[max(j - 1, 0), 0]
+        along, amplitude = 0.0, vector[j - 1 + lag] if j + lag else 0.0
+        for i in range(len(result)):
+            result[i] = entry = result[i] - weight * mirror[i] + amplitude * drawn[i]
+            along += following[i] * entry
+        weight = along
 
 
 @kernel
-def _dots(rows: Floats, vector: Floats) -> Floats:
-    """rows @ vector, four rows to a pass over the vector."""
-    result = np.empty(len(rows) + 3)
-    last = len(rows) - 1
-    for j in range(0, len(rows), 4):
-        a, b, c, d = rows[j], rows[min(j + 1, last)], rows[min(j + 2, last)], rows[min(j + 3, last)]
-        pa = pb = pc = pd = 0.0
+def _reflect(vector: Floats, mirror: Floats) -> None:
+    """Fill in the reflection that turns `vector` onto its first axis, and leave that coordinate in it."""
+    squares = 0.0
+    for i in range(len(vector)):
+        squares += vector[i] ** 2
+    if squares > 1e-300:
+        length = math.copysign(math.sqrt(squares), vector[0])
+        gain = 1 / math.sqrt(length * (length + vector[0]))
         for i in range(len(vector)):
-            pa += a[i] * vector[i]
-            pb += b[i] * vector[i]
-            pc += c[i] * vector[i]
-            pd += d[i] * vector[i]
-        result[j], result[j + 1], result[j + 2], result[j + 3] = pa, pb, pc, pd
-    return result[: len(rows)]
-
-
-@kernel
-def _add(rows: Floats, weights: Floats, total: Floats) -> None:
-    """total += weights @ rows, four rows to a pass over the total."""
-    whole = len(rows) // 4 * 4
-    for j in range(0, whole, 4):
-        a, b, c, d = rows[j], rows[j + 1], rows[j + 2], rows[j + 3]
-        wa, wb, wc, wd = weights[j], weights[j + 1], weights[j + 2], weights[j + 3]
-        for i in range(len(total)):
-            total[i] += wa * a[i] + wb * b[i] + wc * c[i] + wd * d[i]
-    for j in range(whole, len(rows)):
-        a, wa = rows[j], weights[j]
-        for i in range(len(total)):
-            total[i] += wa * a[i]
+            mirror[i] = gain * vector[i]
+        mirror[0] += gain * length
+        vector[0] = -length

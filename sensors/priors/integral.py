@@ -44,13 +44,16 @@ def _tilted(
 ) -> complex:
     """Write the known-support errors at `w` times the precision, and return the log determinant there."""
     gain, log_size, angle, product = 1.0 + 0j, 0.0, 0.0, 1.0
-    for k in range(len(own)):
-        widened = 1 + w * (own[k] * precision[k])
-        size = widened.real**2 + widened.imag**2
-        error[k] = widened.conjugate() * (1 / size)
-        gain += w * error[k] * (copies[k] * shared[k] * precision[k])
-        if w.imag:
-            angle += copies[k] * np.arctan(widened.imag / widened.real)
+    sizes = np.empty(len(own))
+    for k in range(len(own)):  # free of branches, so that it is vectorised
+        snr = own[k] * precision[k]
+        real, imag = 1 + w.real * snr, w.imag * snr
+        sizes[k] = real**2 + imag**2
+        error[k] = inverse = complex(real / sizes[k], -imag / sizes[k])
+        gain += w * inverse * (copies[k] * shared[k] * precision[k])
+    for k in range(len(own) if w.imag else 0):
+        angle -= copies[k] * np.arctan(error[k].imag / error[k].real)
+    for k, size in enumerate(sizes):
         if copies[k] == 1 and product < 1e100 and size < 1e200:  # one logarithm serves many sensors
             product *= size
         else:

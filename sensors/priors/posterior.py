@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from sensors.priors.mixture import GaussianMixture
 
 LEAST_LOG_ODDS = -200.0  # keeps products clear of subnormal numbers, which are slow
+CERTAIN = 50.0  # log odds beyond which zero's share is lost in rounding
 
 Layout = tuple[Ints, Ints, Floats, Floats, Floats]  # the groups' edges and bands; means, variances, factors
 
@@ -63,11 +64,10 @@ def pool(total: Evidence | Belief, weights: Floats, groups: VarianceGroups) -> P
     if covariance.size:
         precision = covariance + np.eye(covariance.shape[-1])
         covariance, log_det = np.linalg.inv(precision), np.linalg.slogdet(precision)[1]
-    slots, components, n = ratios.shape
-    factors, odds = np.zeros(information.shape), np.empty((slots, components + 1, n))
-    _pool(ratios, information, log_det, weights, groups.edges, groups.band, odds, factors, covariance)
+    factors, odds = np.zeros(information.shape), np.empty(ratios.shape)
+    _log_odds(ratios, information, log_det, weights, groups.edges, groups.band, odds, factors, covariance)
     _normalise(np.exp(odds, out=odds))  # NumPy's exp is vectorised, and Numba's is not
-    return Pooled(np.ascontiguousarray(odds[:, :-1]), factors, covariance)
+    return Pooled(odds, factors, covariance)
 
 
 def posterior(
@@ -113,7 +113,7 @@ def _evidence(
 
 
 @kernel
-def _pool(
+def _log_odds(
     ratios: Floats,
     information: Floats,
     log_det: Floats,
@@ -124,61 +124,43 @@ def _pool(
     factors: Floats,
     covariance: Floats,
 ) -> None:
+    """Fill in the factors' means, and each component's log odds against zero, all lowered to `CERTAIN`."""
+    components, rank = covariance.shape[2:4]
+    scratch = np.empty(ratios.shape[2])
     for s in range(len(ratios)):
-        _pool_one(
-            ratios[s], information[s], log_det[s], weights, edges, band, odds[s], factors[s], covariance[s]
-        )
-
-
-@kernel
-def _pool_one(
-    ratios: Floats,
-    information: Floats,
-    log_det: Floats,
-    weights: Floats,
-    edges: Ints,
-    band: Ints,
-    log_odds_of: Floats,
-    factors: Floats,
-    covariance: Floats,
-) -> None:
-    """Fill in the factors' means, and each component's and zero's log odds against the best."""
-    components, rank = covariance.shape[1:3]
-    for g in range(len(band)):
-        start, stop = edges[g], edges[g + 1]
+        for g in range(len(band)):
+            start, stop = edges[g], edges[g + 1]
+            rest, against = 1 - weights[band[g]].sum(), scratch[start:stop]
+            against[:] = np.log(rest) if rest > 1e-12 else -np.inf
+            for c in range(components):
+                log_odds, ratio = odds[s, c, start:stop], ratios[s, c, start:stop]
+                offset = np.log(weights[band[g], c]) - 0.5 * log_det[s, g, c]
+                for i in range(len(ratio)):
+                    log_odds[i] = ratio[i] + offset
+                for j in range(rank):
+                    factor = factors[s, c, j, start:stop]
+                    for other in range(rank):
+                        vector, scale = information[s, c, other, start:stop], covariance[s, g, c, j, other]
+                        for i in range(len(ratio)):
+                            factor[i] += scale * vector[i]
+                    vector = information[s, c, j, start:stop]
+                    for i in range(len(ratio)):
+                        log_odds[i] += 0.5 * vector[i] * factor[i]
+                for i in range(len(ratio)):
+                    against[i] = max(against[i], log_odds[i] - CERTAIN)
         for c in range(components):
-            log_odds, ratio = log_odds_of[c, start:stop], ratios[c, start:stop]
-            offset = np.log(weights[band[g], c]) - 0.5 * log_det[g, c]
-            for i in range(stop - start):
-                log_odds[i] = ratio[i] + offset
-            for j in range(rank):
-                factor = factors[c, j, start:stop]
-                for other in range(rank):
-                    vector, scale = information[c, other, start:stop], covariance[g, c, j, other]
-                    for i in range(stop - start):
-                        factor[i] += scale * vector[i]
-                vector = information[c, j, start:stop]
-                for i in range(stop - start):
-                    log_odds[i] += 0.5 * vector[i] * factor[i]
-        rest = 1 - weights[band[g]].sum()
-        log_odds_of[components, start:stop] = np.log(rest) if rest > 1e-12 else -np.inf
-    top = log_odds_of[components].copy()
-    for c in range(components):
-        for i in range(len(top)):
-            top[i] = max(top[i], log_odds_of[c, i])
-    for c in range(components + 1):
-        for i in range(len(top)):
-            log_odds_of[c, i] = max(log_odds_of[c, i] - top[i], LEAST_LOG_ODDS)
+            for i in range(len(scratch)):
+                odds[s, c, i] = max(odds[s, c, i] - scratch[i], LEAST_LOG_ODDS)
 
 
 @kernel
 def _normalise(odds: Floats) -> None:
     for s in range(len(odds)):
-        mass = odds[s, -1]
-        for c in range(odds.shape[1] - 1):
+        mass = np.ones(odds.shape[2])
+        for c in range(odds.shape[1]):
             for i in range(len(mass)):
                 mass[i] += odds[s, c, i]
-        for c in range(odds.shape[1] - 1):
+        for c in range(odds.shape[1]):
             for i in range(len(mass)):
                 odds[s, c, i] /= mass[i]
 
