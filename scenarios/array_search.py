@@ -14,7 +14,7 @@ from scenarios.script import Script, launch
 
 Array = NDArray[np.floating[Any]]
 
-SEED = 3  # the decoder was developed on 1
+SEED = 4  # the decoder was developed on 1 to 3
 FLOOR_DB, BEHIND_DB = -40, 3
 RIVALS = ["basis-pursuit", "lasso", "omp"]
 OTHERS = ["individual", "sequential", "soft-threshold", "group-threshold", "somp", "subspace-pursuit"]

@@ -1,9 +1,9 @@
 """Compiled kernels, and the threads that they run on."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, suppress
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any, TypeVar, cast
 
@@ -63,12 +63,20 @@ def _pool(process: int) -> ThreadPoolExecutor:
 
 
 @cache
-def _libraries() -> Any:
+def _blas() -> Any:
     import scipy.linalg  # noqa: F401  (kernels call SciPy's BLAS, which must be loaded to be found)
 
-    return ThreadpoolController()
+    return ThreadpoolController().select(user_api="blas").lib_controllers
 
 
-def serial_blas() -> AbstractContextManager[object]:
+@contextmanager
+def serial_blas() -> Iterator[None]:
     """Keep BLAS to one thread. Its idle threads spin, which starves ours and its twin in SciPy."""
-    return cast(AbstractContextManager[object], _libraries().limit(limits=1, user_api="blas"))
+    threaded = [(library, count) for library in _blas() if (count := library.num_threads) > 1]
+    for library, _ in threaded:
+        library.set_num_threads(1)
+    try:
+        yield
+    finally:
+        for library, count in threaded:
+            library.set_num_threads(count)

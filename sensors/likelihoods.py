@@ -26,7 +26,7 @@ class Gaussian:
 
     @cached_property
     def counts(self) -> Ints:
-        return np.diff(self.starts)
+        return self.starts[1:] - self.starts[:-1]
 
     @cached_property
     def vectors(self) -> list[Floats]:
@@ -59,7 +59,7 @@ class Gaussian:
 
         `x` and the denoiser's summed `slopes` have a row for each active sensor.
         """
-        target = _target(self.values, self.starts, previous, slopes, damping, active)
+        _target(self.values, self.starts, slopes, damping, active, target := previous.copy())
         return operator.fused(x if damping == 1 else damping * x, target, active)
 
     def explains(self, sensors: Ints, squares: Floats, freedom: Ints) -> Mask:
@@ -70,12 +70,9 @@ class Gaussian:
 
 
 @kernel
-def _target(
-    y: Floats, starts: Ints, previous: Floats, slopes: Floats, damping: float, active: Ints
-) -> Floats:
-    target = previous.copy()
+def _target(y: Floats, starts: Ints, slopes: Floats, damping: float, active: Ints, residual: Floats) -> None:
     for place, k in enumerate(active):
-        onsager = slopes[place] / (starts[k + 1] - starts[k])
-        for a in range(starts[k], starts[k + 1]):
-            target[a] = damping * y[a] + (damping * onsager + 1 - damping) * previous[a]
-    return target
+        kept = damping * slopes[place] / (starts[k + 1] - starts[k]) + 1 - damping
+        measured, own = y[starts[k] : starts[k + 1]], residual[starts[k] : starts[k + 1]]
+        for a in range(len(own)):
+            own[a] = damping * measured[a] + kept * own[a]

@@ -1,7 +1,6 @@
 """The messages of a round, and their one encoding: msgpack, with arrays as raw bytes."""
 
 import math
-from operator import add, sub
 from typing import Any, NamedTuple, TypeVar
 
 import msgpack
@@ -43,11 +42,11 @@ Message = TypeVar("Message", Evidence, Belief)
 
 
 def plus(first: Message, second: Evidence | Belief) -> Message:
-    return type(first)(*map(add, first[:3], second[:3]))
+    return type(first)(first[0] + second[0], first[1] + second[1], first[2] + second[2])
 
 
 def minus(first: Message, second: Evidence | Belief) -> Message:
-    return type(first)(*map(sub, first[:3], second[:3]))
+    return type(first)(first[0] - second[0], first[1] - second[1], first[2] - second[2])
 
 
 def zeros_like(message: Evidence) -> Evidence:

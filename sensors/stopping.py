@@ -38,15 +38,17 @@ class StoppingRule:
 
         One that converges before it is through still does: its slow progress may get the others through.
         """
-        before = state.posterior.mean, state.pseudo.residual
-        return state.progress, _judge(new[:], before, active, self.tolerance, self.near, state.progress[:])
+        before, stepping = (state.posterior.mean, state.pseudo.residual), active.copy()
+        count = _judge(new[:], before, self.tolerance, self.near, state.progress[:], stepping)
+        return state.progress, stepping[:count]
 
 
 @kernel
-def _judge(new: Any, before: Any, active: Ints, tolerance: float, near: Floats, progress: Any) -> Ints:
+def _judge(new: Any, before: Any, tolerance: float, near: Floats, progress: Any, active: Ints) -> int:
+    """Move the sensors that need a step to the front of `active`, and count them."""
     (mean, variance), (previous, residual) = new, before
     unconverged, nmse, lowest, stalled, updates = progress
-    stepping = np.empty(len(active), dtype=np.bool_)
+    count = 0
     for place, k in enumerate(active):
         change = energy = 0.0
         for i in range(mean.shape[1]):
@@ -60,5 +62,6 @@ def _judge(new: Any, before: Any, active: Ints, tolerance: float, near: Floats, 
         through = nmse[k] < SMALL_NMSE and residual[k] < near[k]
         allowed = tolerance * (CIRCLING if stalled[k] >= (SOON if through else LATE) else 1)
         unconverged[k] = change > allowed * min(error, energy) + EXACT * energy
-        stepping[place] = unconverged[k] or not through
-    return active[stepping]
+        if unconverged[k] or not through:
+            active[count], count = k, count + 1
+    return count

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import ray
+from threadpoolctl import threadpool_limits
 
 from csnet.errors import WorkerLost
 from csnet.model.model import Model
@@ -13,7 +14,7 @@ from csnet.simulation.backend import Backend, warm_up
 from csnet.simulation.hosts import Job, Report, SensorHost
 from fusion.centre import Rounds
 from fusion.reconstruction import Ending
-from sensors.compiled import serial_blas, use_threads
+from sensors.compiled import use_threads
 from sensors.messages import Belief, Evidence, decode, encode
 from sensors.method import Method
 from sensors.priors.groups import VarianceGroups
@@ -43,8 +44,8 @@ class SensorActor(Actor):
     def prepare(self, threads: int) -> str:
         """Gives the node that the actor is on."""
         use_threads(threads)
-        serial_blas()  # for the life of the actor
         warm_up()
+        threadpool_limits(1, user_api="blas")  # for the life of the actor
         return str(ray.get_runtime_context().get_node_id())
 
     @relayed

@@ -99,7 +99,8 @@ def _fusion(scenario: "Scenario") -> None:
 
 def unused_by(fusion: Fusion) -> list[str]:
     """The keys of the rounds that mean nothing to its decoder."""
-    return [f"fusion.{key}" for key in ROUND_KEYS if key not in fusion.kind.model_fields]
+    used = fusion.kind.model_fields
+    return [f"fusion.{key}" for key in ROUND_KEYS if key not in used]
 
 
 def _link(scenario: "Scenario") -> None:
@@ -151,9 +152,10 @@ def given(scenario: "Scenario", names: list[str]) -> list[str]:
     for name in names:
         title, _, key = name.rpartition(".")
         section = getattr(scenario, title) if title else scenario
-        value, default = getattr(section, key), type(section).model_fields[key].default
-        if type(value) is not type(default) or value != default:
-            found.append(name)
+        if key in section.model_fields_set:
+            value, default = getattr(section, key), type(section).model_fields[key].default
+            if type(value) is not type(default) or value != default:
+                found.append(name)
     return found
 
 

@@ -252,11 +252,11 @@ class Fusion(Section):
     @property
     def option_names(self) -> list[str]:
         """The decoder's settings that are not keys of this section."""
-        return [name for name in self.kind.model_fields if name not in type(self).model_fields]
+        return [name for name in self.kind.model_fields if name not in vars(self)]
 
     def made(self) -> Decoder:
         """With a user's `module:name` loaded."""
-        keys = {key: value for key, value in self if key in self.kind.model_fields}
+        keys = {key: getattr(self, key) for key in self.kind.model_fields.keys() & vars(self).keys()}
         for arguments, key in enumerate(("decoder", "denoiser"), start=1):
             if key in keys:
                 keys[key] = fitting(resolve(keys[key], f"fusion.{key}"), arguments, f"fusion.{key}")

@@ -9,6 +9,8 @@ That depends on the signal's units. By default the amplitudes are integrated out
 1 + (the entry's signal-to-noise ratio) in place of 2 pi sigma^2 / ridge.
 """
 
+from collections.abc import Callable
+from functools import cache, partial
 from typing import Annotated, Literal, Self
 
 import numpy as np
@@ -17,7 +19,7 @@ from scipy.special import logit
 
 from fusion.decoders.base import Received
 from fusion.decoders.columns import ColumnDecoder, Data, NonNegative, Positive
-from fusion.decoders.defaults import REACH, sparse_view
+from fusion.decoders.defaults import REACH, SparseView, sparse_view
 from fusion.decoders.message_passing import Joint
 from fusion.decoders.stepwise import Search
 from fusion.decoders.systems import Solution, System, separately
@@ -37,6 +39,7 @@ START = Joint(step="amp", finish=False, damping=0.95, tolerance=0.03, max_rounds
 SLABS = [(1, 0, 1)], [(0.25, 0.16, 0.011), (0.35, 0.6, 0.06), (0.4, 1.37, 0.27)]
 
 Probability = Annotated[float, Field(ge=0, le=1)]
+View = Callable[[], SparseView]
 
 
 class AdaptivePursuit(ColumnDecoder):
@@ -67,14 +70,13 @@ class AdaptivePursuit(ColumnDecoder):
         return separately(data, lambda data, system: self._solve(data, system, probabilities))
 
     def _solve(self, data: Data, system: System, probabilities: Floats | None) -> Solution:
-        ridges = self._ridges(data, system)
+        seen = cache(partial(sparse_view, data, system))  # only if needed, since it may have to be learned
+        ridges = self._ridges(seen, system)
         if self.penalty:
             probabilities, costs = np.ones(data.n), np.full(data.n, self.penalty)
         else:
-            probabilities = (
-                sparse_view(data, system).probabilities if probabilities is None else probabilities
-            )
-            costs = self._costs(data, system, probabilities, ridges)
+            probabilities = seen().probabilities if probabilities is None else probabilities
+            costs = self._costs(seen, system, probabilities, ridges)
         search = Search(system, ridges, costs, self.nonnegative)
         search.begin(self._start(data.received, system, probabilities))
         steps, most = 0, STEPS * min(system.matrix.shape) + np.count_nonzero(costs == 0)
@@ -97,7 +99,7 @@ class AdaptivePursuit(ColumnDecoder):
             np.zeros((1, 1, len(means), 0)),
             square**0.5 * means[None, None],
         )
-        prior = GaussianMixture(np.array([0, n]), level * shares[None], *parts).mixture(1, n)
+        prior = GaussianMixture(np.array([0, n]), level * shares[None], *parts)
         chances = np.clip(probabilities * level / max(probabilities.mean(), 1e-300), 1e-100, 0.999)
         equations = Stored(system.unit, starts), Gaussian(system.y, starts, None)
         data = Measurements(Ensemble(None, (n,)), *equations, prior.edges, np.ones((1, 1)))
@@ -105,19 +107,19 @@ class AdaptivePursuit(ColumnDecoder):
         belief = np.asarray(found.support) * (found.status != "diverged")
         return np.argsort(-belief)[: min(np.count_nonzero(belief > 0.5), 3 * m // 4)]
 
-    def _ridges(self, data: Data, system: System) -> Floats:
+    def _ridges(self, view: View, system: System) -> Floats:
         """For the amplitudes of unit columns."""
         if self.ridge is not None:
             return self.ridge * np.square(system.inverse_norms)
-        seen = sparse_view(data, system)
+        seen = view()
         noise = seen.noise if self.sigma is None else self.sigma**2
         return noise / np.maximum(seen.variances, 1e-12 * noise)
 
-    def _costs(self, data: Data, system: System, probabilities: Floats, ridges: Floats) -> Floats:
+    def _costs(self, view: View, system: System, probabilities: Floats, ridges: Floats) -> Floats:
         if sigma := self.sigma:
             noise, spread = sigma**2, 2 * np.pi * sigma**2 / np.maximum(ridges * system.squared_norms, 1e-300)
         else:
-            seen = sparse_view(data, system)
+            seen = view()
             noise, spread = seen.noise, 1 + seen.variances / seen.noise
         # An entry of negative cost belongs to the best support whatever its amplitude: it is simply free.
         costs: Floats = np.maximum(noise * (np.log(spread) - 2 * logit(probabilities)), 0)

@@ -77,7 +77,7 @@ def _stands(found: Reconstruction, finding: Finding, heard: Ints) -> bool:
     """Unless the search has found a sparse signal that differs by more than its own error."""
     assert found.prior
     # Rounds that use the sensors' correlation are nearer the truth than the search, and so further from it.
-    share = 2 if found.prior.rank else 0.2
+    share = 2 if found.prior.rank else 0.02
     apart = np.square(found.signals[heard] - finding.signals).sum()
     return not finding.sparse or apart <= share * finding.errors.sum()
 

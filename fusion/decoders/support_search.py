@@ -1,8 +1,8 @@
-"""The posterior mean by a search among supports, for matrices on which message passing is not to be trusted.
+"""An estimate by a search among supports, for matrices on which message passing is not to be trusted.
 
 The rounds' belief, greedy steps and the LASSO's path each propose an order of the columns. From the likeliest
-beginning of each, a Gibbs sampler adds, drops and swaps columns. The answer is the mean over the supports
-that it visits from the best one. All sensors share the support.
+beginning of each, a Gibbs sampler adds, drops and swaps columns. The answer is a weighted mean over the
+supports that it visits from the best one. All sensors share the support.
 """
 
 from collections.abc import Iterator, Sequence
@@ -17,9 +17,10 @@ from fusion.decoders.lasso_path import lasso_path
 from fusion.decoders.regression import RIDGES, Fit, Regression
 from sensors.arrays import Floats, Ints, row_squares
 
-SWEEPS, AVERAGED = 4, 16  # over the support: from each start, and for the mean
+SWEEPS, AVERAGED = 4, 32  # over the support: from each start, and for the mean
 MOVES = 100  # in a sweep, at most
 LONGEST = 600  # columns in a support
+SOFTNESS = 3  # of the loss: differences within this many of a fit's own errors count as squares
 CLEAR = 6  # the difference of costs from which one account is clearly the better: odds of 20 to 1
 
 
@@ -65,12 +66,12 @@ class SupportSearch:
         sparse = least < dense.min(axis=1).sum() - CLEAR
         noisy = min(least, dense.min(axis=1).sum()) < dense[:, 0].sum() - CLEAR
         if least > dense.min(axis=1).sum():
-            return _mean([[own.dense_fit() for own in self.sensors]], False, noisy)
+            return _centre([[own.dense_fit() for own in self.sensors]], False, noisy)
         fits = [
             [own.fit(each.columns, ridge) for own, ridge in zip(self.sensors, each.ridges, strict=True)]
             for each in visited
         ]
-        return _mean(fits, sparse, noisy)
+        return _centre(fits, sparse, noisy)
 
     def _starts(self, belief: Floats) -> Iterator[Support]:
         yield self._beginning(np.argsort(-belief)[: self.longest])
@@ -135,7 +136,13 @@ def _cost(support: Support) -> float:
     return support.cost
 
 
-def _mean(fits: Sequence[Sequence[Fit]], sparse: bool, noisy: bool) -> Finding:
+def _centre(fits: Sequence[Sequence[Fit]], sparse: bool, noisy: bool) -> Finding:
+    """Of least expected error in decibels. The plain mean would take a share of every unlikely column."""
     signals, errors, noise = (np.array([[own[part] for own in each] for each in fits]) for part in range(3))
-    errors, used = errors.mean(axis=0) + signals.var(axis=0).sum(axis=1), signals.any(axis=1).mean(axis=0)
-    return Finding(signals.mean(axis=0), errors, noise.mean(axis=0), used, sparse, noisy)
+    centre, least = signals.mean(axis=0), SOFTNESS * np.median(errors, axis=0) + 1e-300
+    for _ in range(20):
+        apart = np.square(signals - centre).sum(axis=2)
+        weights = least / (least + apart) + 1e-200
+        centre = np.einsum("sk,skn->kn", weights / weights.sum(axis=0), signals)
+    used = signals.any(axis=1).mean(axis=0)
+    return Finding(centre, (errors + apart).mean(axis=0), noise.mean(axis=0), used, sparse, noisy)

@@ -97,7 +97,7 @@ class Ensemble:
         if self.independent and not self.lazy_rounds:
             return 4.0 * n * float(counts.sum())
         completed = [m * n for m in counts.tolist() if m * n <= STORABLE]
-        histories = sum(16.0 * (m + n) * history_length(m, n, self.lazy_rounds) for m in counts.tolist())
+        histories = sum(10.0 * (m + n) * history_length(m, n, self.lazy_rounds) for m in counts.tolist())
         return histories + 4.0 * sum(completed) + 8.0 * max(completed, default=0)
 
     def _drawer(self, sensor: int) -> int:

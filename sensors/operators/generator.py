@@ -53,13 +53,13 @@ def levels(kind: str) -> Ints:
 
 
 @kernel
-def normals(key: np.uint64, first: int, table: Ints, out: Floats) -> int:
+def normals(key: np.uint64, first: int, table: Ints, out: Any, unit: int = UNIT) -> int:
     """Fill `out` from the word `first` on, four entries a word and low bits first. Gives the next word."""
     for start in range(0, len(out), BLOCK):
         block = out[start : start + BLOCK]
         numbers = words(key, first + start // 4, (len(block) + 3) // 4).view(np.uint16)
         for i in range(len(block)):
-            block[i] = table[numbers[i]] / UNIT
+            block[i] = table[numbers[i]] / unit
     return first + (len(out) + 3) // 4
 
 

@@ -23,7 +23,7 @@ class VarianceGroups:
 
     @cached_property
     def sizes(self) -> Ints:
-        return np.diff(self.edges)
+        return self.edges[1:] - self.edges[:-1]
 
     @cached_property
     def firsts(self) -> Ints:

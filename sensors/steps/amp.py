@@ -8,7 +8,9 @@ from sensors.arrays import Floats, Ints
 from sensors.compiled import kernel
 from sensors.measurements import Measurements
 from sensors.priors.mixture import GaussianMixture
-from sensors.state import PseudoData, State, merged
+from sensors.state import PseudoData, State
+
+LUCK = 0.2  # a residual below this share of what the estimate's own error would leave is small by chance
 
 
 class Memory(NamedTuple):
@@ -24,31 +26,32 @@ class AmpStep:
 
     def __init__(self, data: Measurements, prior: GaussianMixture, damping: float) -> None:
         self.data, self.floor, self.damping = data, data.floor(prior), float(damping)
+        self.layout = data.operator.starts, data.groups.edges, data.power, self.floor
 
     def start(self) -> tuple[PseudoData, Memory]:
         data, count = self.data, len(self.floor)
         x, nothing = np.zeros((count, data.operator.n)), np.zeros(len(data.likelihood.values))
-        pseudo, residual = self._step(x, nothing, np.zeros(count), 1.0, np.arange(count))
+        pseudo, residual = self._step(x, nothing, np.zeros(count), self.floor, 1.0, np.arange(count))
         return pseudo, Memory(x, residual)
 
     def update(self, state: State, active: Ints) -> tuple[PseudoData, Memory]:
-        memory, x = state.memory, np.empty((len(active), self.data.operator.n))
-        slopes = _advance(*state.posterior, state.pseudo.precision, memory.x, self.damping, active, x)
-        pseudo, residual = self._step(x, memory.residual, slopes, self.damping, active)
-        return pseudo, Memory(merged((memory.x,), active, (x,))[0], residual)
+        memory, x, slopes = state.memory, np.empty((len(active), self.data.operator.n)), np.zeros(len(active))
+        _advance(*state.posterior, state.pseudo.precision, memory.x, self.damping, active, x, slopes)
+        pseudo, residual = self._step(x, memory.residual, slopes, state.pseudo.residual, self.damping, active)
+        return pseudo, Memory(memory.x, residual)
 
     def noise(self, state: State) -> Floats:
         slopes = (state.posterior.variance * state.pseudo.precision).sum(axis=1) / self.data.likelihood.counts
         return np.asarray(np.maximum(state.pseudo.residual * (1 - slopes), 0.0))
 
     def _step(
-        self, x: Floats, previous: Floats, slopes: Floats, damping: float, active: Ints
+        self, x: Floats, previous: Floats, slopes: Floats, before: Floats, damping: float, active: Ints
     ) -> tuple[PseudoData, Floats]:
+        """`before` is the variance of the pseudo-data at which the `slopes` were taken."""
         data = self.data
         residual, correlation = data.likelihood.residual(data.operator, x, previous, slopes, damping, active)
         pseudo = PseudoData(correlation, np.empty((len(x), data.power.shape[1])), np.empty(len(x)))
-        layout = data.operator.starts, data.groups.edges, data.power, self.floor
-        _pseudo_data(x, residual, layout, active, pseudo[:])
+        _pseudo_data(x, residual, slopes, before, self.layout, active, pseudo[:])
         return pseudo, residual
 
 
@@ -61,21 +64,22 @@ def _advance(
     damping: float,
     active: Ints,
     x: Floats,
-) -> Floats:
-    """Fill in the damped estimates `x`, and give the denoiser's summed derivative."""
-    slopes = np.zeros(len(active))
+    slopes: Floats,
+) -> None:
+    """Damp the estimates, and fill in the active ones, `x`, and the denoiser's summed derivative."""
     for place, k in enumerate(active):
         for i in range(x.shape[1]):
-            x[place, i] = previous[k, i] + damping * (mean[k, i] - previous[k, i])
+            x[place, i] = previous[k, i] = previous[k, i] + damping * (mean[k, i] - previous[k, i])
         for g in range(variance.shape[1]):
             slopes[place] += variance[k, g] * precision[k, g]
-    return slopes
 
 
 @kernel
 def _pseudo_data(
     x: Floats,
     residual: Floats,
+    slopes: Floats,
+    before: Floats,
     layout: tuple[Ints, Ints, Floats, Floats],
     active: Ints,
     result: tuple[Floats, ...],
@@ -86,7 +90,9 @@ def _pseudo_data(
         own, squares = residual[starts[k] : starts[k + 1]], 0.0
         for a in range(len(own)):
             squares += own[a] * own[a]
-        variance[place] = max(squares / len(own), floor[k])
+        variance[place] = max(
+            max(squares, LUCK * min(slopes[place], len(own)) * before[k]) / len(own), floor[k]
+        )
         for g in range(power.shape[1]):
             precision[place, g] = power[k, g] / variance[place]
             gain = 1 / power[k, g] if power[k, g] > 0 else 0.0

@@ -57,6 +57,8 @@ class Finisher:
     def attempts(self, state: State, pooled: Pooled, active: Ints) -> Iterator[Solve]:
         """For those of the active sensors that are ready for it."""
         stuck = (state.pseudo.residual > self.stuck) & ~state.progress.unconverged
+        if not np.count_nonzero(stuck) and np.add.reduce(pooled.probabilities, (1, 2)).max() <= self.least:
+            return
         for (probabilities, *_), sensors in pooled.apart(active):
             due = sensors[state.progress.updates[sensors] >= state.next_solve[sensors]]
             if solve := self._on_the_support(probabilities[0], due):
