@@ -77,6 +77,7 @@ class Finisher:
             gains = np.square(y @ outside) / (
                 row_squares(outside.T) + DEPENDENT * row_squares(matrix.T) + 1e-300
             )
+            gains[columns] = -1.0  # their own is rounding over rounding
             columns = np.append(columns, gains.argmax())
             if len((solve := self._solve(np.array([sensor]), columns, np.ones(len(columns)))).solved):
                 break
