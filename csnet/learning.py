@@ -50,7 +50,7 @@ class LearnedDictionary:
         write_archive(path, overwrite, format=FORMAT, **vars(self))
 
     @classmethod
-    def load(cls, path: str | Path) -> "LearnedDictionary":
+    def load(cls, path: str | Path) -> LearnedDictionary:
         """The dictionary that was saved to this file."""
         with read_archive(path, "a dictionary", FORMAT) as stored:
             names = "dictionary", "codes", "errors", "conditions"

@@ -111,7 +111,7 @@ def _by_sensor(matrices: Any, measurements: Any) -> tuple[list[Any], list[Any]]:
             if measurements.ndim == 2 and measurements.shape[0] == rows != measurements.shape[1]:
                 measurements = measurements.T  # a column for each sensor
         vectors = [measurements] if np.ndim(measurements[0]) == 0 else list(measurements)
-    except (TypeError, IndexError, KeyError):
+    except TypeError, IndexError, KeyError:
         raise InputError(
             "expected a list of matrices and a list of measurement vectors, one of each a sensor"
         ) from None

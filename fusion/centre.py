@@ -38,4 +38,4 @@ class Rounds:
 
 
 def _total(groups: Sequence[Evidence]) -> Evidence:
-    return reduce(lambda total, group: Evidence._make(map(add, total, group)), groups)
+    return reduce(lambda total, group: Evidence._make(map(add, total, group, strict=True)), groups)

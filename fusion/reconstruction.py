@@ -62,7 +62,7 @@ class Reconstruction:
         return self.status in ("unexplained", "diverged")
 
     @classmethod
-    def of(cls, group: SensorGroup, ending: Ending) -> "Reconstruction":
+    def of(cls, group: SensorGroup, ending: Ending) -> Reconstruction:
         """Of one group's sensors, after their rounds."""
         state, noise = group.state, group.data.likelihood.noise
         return cls(

@@ -14,7 +14,7 @@ from scenarios.script import Script, launch
 
 Array = NDArray[np.floating[Any]]
 
-SEED = 4  # the decoder was developed on 1 to 3
+SEEDS = range(4, 10)  # the decoder was developed on 1 to 3
 FLOOR_DB, BEHIND_DB = -40, 3
 RIVALS = ["basis-pursuit", "lasso", "omp"]
 OTHERS = ["individual", "sequential", "soft-threshold", "group-threshold", "somp", "subspace-pursuit"]
@@ -106,7 +106,13 @@ def summary(problems: pd.DataFrame) -> pd.DataFrame:
 
 def main(script: Script) -> None:
     """Hold the default decoder against basis pursuit, LASSO and OMP, over families of matrices."""
-    problems = pd.DataFrame([trial(SEED, index) for index in range(script.pick(1000, 39))])
+    problems = pd.DataFrame(
+        [
+            trial(seed, index)
+            for seed in script.pick(SEEDS, SEEDS[:1])
+            for index in range(script.pick(1000, 39))
+        ]
+    )
     problems.to_csv(script.out / "array_problems.csv", index_label="index")
     script.table("array_search", summary(problems))
 

@@ -24,7 +24,7 @@ def read_digits(path: Path) -> Images:
     try:
         stored = np.load(path, allow_pickle=False)
         images = stored if isinstance(stored, np.ndarray) else stored["images"]
-    except (OSError, ValueError, KeyError, EOFError, BadZipFile):
+    except OSError, ValueError, KeyError, EOFError, BadZipFile:
         raise SystemExit(f"{path}: expected a .npy file, or a .npz file with an array `images`") from None
     if (
         images.shape[1:] not in ((SIDE, SIDE), (SIDE**2,))

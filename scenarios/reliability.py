@@ -91,7 +91,7 @@ def held(seed: int, backend: str) -> dict[str, Any]:
     promised = not any("is short" in note for note in plan.notes)
     chance = binom.cdf(round(success * TRIALS), TRIALS, row["reliability"])
     errors = result.totals.error.sum(axis=-1)
-    median = 10 * np.log10(max(np.median(errors) / (plan.n * plan.energy.sum()), 1e-30))
+    median = 10 * np.log10(max(float(np.median(errors) / (plan.n * plan.energy.sum())), 1e-30))
     return row | {
         "promised": promised,
         "success_rate": success,

@@ -5,15 +5,12 @@ from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeVar
 
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 import csnet
-
-Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
@@ -23,7 +20,7 @@ class Script:
     backend: str = "ray"
     files: list[Path] = field(default_factory=list)
 
-    def pick(self, full: Value, quick: Value) -> Value:
+    def pick[Value](self, full: Value, quick: Value) -> Value:
         return quick if self.quick else full
 
     def figure(self, name: str, figure: Figure) -> None:

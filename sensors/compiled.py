@@ -5,15 +5,13 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import cache
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.core.caching import FunctionCache
 from threadpoolctl import ThreadpoolController
 
 from sensors.machine import default_threads
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 THREADED_WORK = 1_000_000  # array entries below which waking a thread costs more than it saves
 
@@ -27,7 +25,7 @@ class _Cache(FunctionCache):  # type: ignore[misc]
             super().save_overload(signature, compiled)
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile on first use and cache on disk. Sums may be reordered; NaN and infinity keep their meaning."""
     flags = {"reassoc", "contract", "nsz", "arcp"}
     compiled = numba.njit(nogil=True, fastmath=flags, error_model="numpy")(function)

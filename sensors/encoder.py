@@ -46,7 +46,7 @@ class Encoder:
     power: Floats
     offsets: Floats  # (sensors, 1), or (sensors, 0) for none
 
-    def of(self, sensors: Ints) -> "Encoder":
+    def of(self, sensors: Ints) -> Encoder:
         parts = {
             name: getattr(self, name)[sensors] for name in ("sensors", "counts", "bits", "power", "offsets")
         }
@@ -70,7 +70,7 @@ class Encoder:
         power = np.outer(self.power, self.column_power)
         return self.ensemble.draw(streams, self.sensors, self.counts, power, self.edges, dtype)
 
-    def silenced(self, heard: Mask) -> "Encoder":
+    def silenced(self, heard: Mask) -> Encoder:
         """A sensor that is not heard tells fusion as much as one of zero power does."""
         return replace(self, power=self.power * heard)
 

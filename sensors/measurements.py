@@ -40,7 +40,7 @@ class Measurements:
     def _products(self, signals: Floats) -> Floats:
         return self.operator.forward(signals)
 
-    def with_noise(self, noise: Floats) -> "Measurements":
+    def with_noise(self, noise: Floats) -> Measurements:
         other = copy.copy(self)
         other.likelihood = replace(self.likelihood, noise=noise)
         return other

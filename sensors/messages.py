@@ -1,7 +1,7 @@
 """The messages of a round, and their one encoding: msgpack, with arrays as raw bytes."""
 
 import math
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import msgpack
 import numpy as np
@@ -37,15 +37,14 @@ class Belief(NamedTuple):
     solo: bool = False  # only the lead is to update
 
 
-Message = TypeVar("Message", Evidence, Belief)
 # A message begins with three arrays, which may have a first axis of sensors. The first two can be quantised.
 
 
-def plus(first: Message, second: Evidence | Belief) -> Message:
+def plus[Message: (Evidence, Belief)](first: Message, second: Evidence | Belief) -> Message:
     return type(first)(first[0] + second[0], first[1] + second[1], first[2] + second[2])
 
 
-def minus(first: Message, second: Evidence | Belief) -> Message:
+def minus[Message: (Evidence, Belief)](first: Message, second: Evidence | Belief) -> Message:
     return type(first)(first[0] - second[0], first[1] - second[1], first[2] - second[2])
 
 
@@ -53,7 +52,7 @@ def zeros_like(message: Evidence) -> Evidence:
     return Evidence(np.zeros_like(message[0]), np.zeros_like(message[1]), np.zeros_like(message[2]))
 
 
-def rows(message: Message, which: Ints | Mask | int) -> Message:
+def rows[Message: (Evidence, Belief)](message: Message, which: Ints | Mask | int) -> Message:
     """Of the first axis."""
     return type(message)(message[0][which], message[1][which], message[2][which])
 
@@ -63,7 +62,7 @@ def weighted(evidence: Evidence, shares: Floats, each: bool = False) -> Evidence
     return Evidence(*(np.einsum(f"k,k...->{'k' * each}...", shares, part) for part in evidence[:3]))
 
 
-def quantised(message: Message, bits: int | None) -> Message:
+def quantised[Message: (Evidence, Belief)](message: Message, bits: int | None) -> Message:
     """As it arrives."""
     if not bits:
         return message
@@ -81,7 +80,9 @@ def encode(message: Evidence | Belief, bits: int | None = None) -> bytes:
     return data
 
 
-def decode(data: bytes, kind: type[Message], max_bytes: int = MAX_BYTES) -> Message:
+def decode[Message: (Evidence, Belief)](
+    data: bytes, kind: type[Message], max_bytes: int = MAX_BYTES
+) -> Message:
     """The message of this kind that `data` holds. Its arrays are read-only."""
     if len(data) > max_bytes:
         raise MessageError(f"a message of {len(data)} bytes is over the limit of {max_bytes}")

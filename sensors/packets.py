@@ -41,7 +41,7 @@ class Header(NamedTuple):
     range: int
 
     @classmethod
-    def of(cls, payload: bytes) -> "Header":
+    def of(cls, payload: bytes) -> Header:
         word = int.from_bytes(payload[:HEADER])
         return cls._make(word >> sum(FIELDS[i + 1 :]) & 2**bits - 1 for i, bits in enumerate(FIELDS))
 

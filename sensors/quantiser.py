@@ -32,9 +32,7 @@ class Quantised(Gaussian):
     squares: Floats  # (sensors,): the mean square of A x + w
 
     @classmethod
-    def of(
-        cls, low: Floats, high: Floats, starts: Ints, analogue: Floats | None, guess: Floats
-    ) -> "Quantised":
+    def of(cls, low: Floats, high: Floats, starts: Ints, analogue: Floats | None, guess: Floats) -> Quantised:
         """The `guess` of each sensor's mean square stands where the cells are signs, which have no scale."""
         values, squares = np.empty(len(low)), guess.copy()
         added = _stand_in(low, high, starts, squares, values)

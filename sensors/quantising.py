@@ -29,7 +29,7 @@ class Quantised:
     companded: bool  # levels are even in arsinh(value): evidence spans decades, and matters most near zero
 
     @classmethod
-    def of(cls, values: Floats, bits: int, companded: bool = False) -> "Quantised":
+    def of(cls, values: Floats, bits: int, companded: bool = False) -> Quantised:
         values = np.arcsinh(values) if companded else values
         low = values.min(axis=-1, keepdims=True)
         step = (values.max(axis=-1, keepdims=True) - low) / (2**bits - 1)
@@ -39,7 +39,7 @@ class Quantised:
     @classmethod
     def unpacked(
         cls, data: bytes, shape: Sequence[int], bits: int, low: Floats, step: Floats, companded: bool
-    ) -> "Quantised":
+    ) -> Quantised:
         count = math.prod(shape)
         if not 1 <= bits <= MAX_BITS or len(data) != (count * bits + 7) // 8:
             raise ValueError(f"{len(data)} bytes are not {count} values of {bits} bits")

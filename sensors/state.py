@@ -1,7 +1,7 @@
 """All that a group of sensors carries from one round to the next. Arrays have a row for each sensor."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from sensors.arrays import Floats, Ints, Mask
 from sensors.priors.mixture import GaussianMixture
@@ -22,10 +22,7 @@ class Posterior(NamedTuple):
     variance: Floats  # (sensors, groups): summed over each group
 
 
-Rows = TypeVar("Rows", bound=tuple[Floats, ...])
-
-
-def merged(old: Rows, active: Ints, new: Rows) -> Rows:
+def merged[Rows: tuple[Floats, ...]](old: Rows, active: Ints, new: Rows) -> Rows:
     """`old`, which is used up, with the active sensors' rows replaced."""
     if len(active) == len(old[0]):
         return new

@@ -137,7 +137,7 @@ def test_no_loss_puts_the_ends_out_of_step(seed, correlation, fates):
         data = channel.send(message := drawn(), rest)
         if fate != "lost":
             held = channel.receive(data)
-            assert all(map(np.array_equal, held[:3], coder.evidence(channel.offered[1])[:3]))
+            assert all(map(np.array_equal, held[:3], coder.evidence(channel.offered[1])[:3], strict=True))
         if fate == "through":
             channel.acknowledge()
     true, arrived = (pool(plus(one, rest), prior.weights, groups).probabilities for one in (message, held))

@@ -190,3 +190,7 @@ def test_the_search_in_quick_mode(tmp_path):
     assert total["falsely_converged"] == 0
     assert total["not_converged"] <= 1
     assert pd.read_csv(tmp_path / "array_problems.csv")["default_db"].median() < -35
+
+
+def test_the_finishing_solve_takes_no_column_twice():
+    assert not array_search.trial(5, 831)["falsely_converged"]

@@ -81,7 +81,7 @@ def test_omp_num_threads(monkeypatch, value, threads):
 
 def test_kernels_run_with_no_folder_for_their_cache_and_no_fork():
     code = (
-        "import os, tempfile, numba; del os.register_at_fork\n"
+        "import os, tempfile, numba; del os.fork, os.register_at_fork\n"
         "def refuse(*arguments, **options): raise PermissionError\n"
         "tempfile.TemporaryFile = refuse\n"  # with which Numba tries each folder; root could write anywhere
         "import colorsys, csnet.running; from sensors.compiled import in_threads, kernel\n"

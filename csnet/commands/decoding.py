@@ -88,7 +88,7 @@ def reconstruct(
         print(f"Wrote {saved}" if saved else "Pass --out to save the signals.")
 
 
-def _facts(result: "Reconstruction") -> dict[str, Any]:
+def _facts(result: Reconstruction) -> dict[str, Any]:
     count, n = result.signals.shape
     return {
         "status": result.status,
@@ -100,7 +100,7 @@ def _facts(result: "Reconstruction") -> dict[str, Any]:
     }
 
 
-def _describe(result: "Reconstruction") -> None:
+def _describe(result: Reconstruction) -> None:
     count, n = result.signals.shape
     method = f", by {result.method}" if result.method else ""
     print(f"{count} x {n} signal values: {result.status} after {result.rounds} rounds{method}.")

@@ -125,7 +125,7 @@ def separate(
             written += [path.name for path in saved]
 
 
-def _read(files: list[Path], columns: list[str] | None) -> "Recording":
+def _read(files: list[Path], columns: list[str] | None) -> Recording:
     from csnet.reading.inputs import read_recording
 
     recording = read_recording(files, columns or None)
@@ -134,7 +134,7 @@ def _read(files: list[Path], columns: list[str] | None) -> "Recording":
     return recording
 
 
-def _save_dictionary(learned: "LearnedDictionary", shape: tuple[int, int] | None, folder: Path) -> None:
+def _save_dictionary(learned: LearnedDictionary, shape: tuple[int, int] | None, folder: Path) -> None:
     from matplotlib.figure import Figure
 
     from csnet.plots.dictionaries import atoms, condition_history, error_history
@@ -148,7 +148,7 @@ def _save_dictionary(learned: "LearnedDictionary", shape: tuple[int, int] | None
     history.savefig(folder / HISTORY)
 
 
-def _save_sources(found: "Separation", recording: "Recording", like: Path, folder: Path) -> list[Path]:
+def _save_sources(found: Separation, recording: Recording, like: Path, folder: Path) -> list[Path]:
     """A source has no scale of its own, so pictures and sounds get one that their format can hold."""
     import numpy as np
     from matplotlib.image import imsave

@@ -44,7 +44,7 @@ def assignments(texts: list[str] | None, option: str) -> dict[str, str]:
     return {key.strip(): value.strip() for key, _, value in (text.partition("=") for text in texts or [])}
 
 
-def loaded(scenario: str, changes: list[str] | None) -> "csnet.Scenario":
+def loaded(scenario: str, changes: list[str] | None) -> csnet.Scenario:
     from csnet.scenario.files import parse_value
 
     values = {key: parse_value(text) for key, text in assignments(changes, "--set").items()}

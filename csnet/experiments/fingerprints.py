@@ -57,7 +57,7 @@ def _digest(whole: Any, parts: Callable[[Any], list[Any]], deepest: int) -> str:
 
 
 def _outline(value: Any) -> list[Any]:
-    code, source = value if inspect.isroutine(value) else type(value), []
+    code, source = value if inspect.isroutine(value) and not isinstance(value, partial) else type(value), []
     with suppress(OSError, TypeError):
         source.append(inspect.getsource(code))
     captured = [cell.cell_contents for cell in getattr(value, "__closure__", None) or ()]

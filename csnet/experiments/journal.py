@@ -44,7 +44,7 @@ class Journal:
             named = {key[:STEM]: key for key in keys if stems[key[:STEM]] == 1}
             for line in lines:
                 self.done[named.get(line["cell"], line["cell"])][line["row"]["trial"]] = line["row"]
-        except (ValueError, KeyError, TypeError):
+        except ValueError, KeyError, TypeError:
             raise InputError(
                 f"{self.path.parent}: holds the trials of another experiment; choose another folder, or "
                 "pass --overwrite"

@@ -38,7 +38,7 @@ class Decoded:
     notes: list[str]
 
     @property
-    def frame(self) -> "DataFrame":
+    def frame(self) -> DataFrame:
         """A column for each sensor, indexed by `time_s` if the interval is known, else by `sample`."""
         import pandas as pd
 

@@ -32,7 +32,7 @@ def read_packets(paths: Sequence[Path]) -> tuple[list[Packet], list[str]]:
                 if record["format"] != FORMAT:
                     raise ValueError
                 packets.append(Packet(str(record["sensor"]), bytes.fromhex(record["payload"])))
-            except (ValueError, KeyError, TypeError):
+            except ValueError, KeyError, TypeError:
                 unreadable += [f"{path} line {number}"] * bool(line.strip())
     return packets, [f"Left out as no packet of format {FORMAT}: {listed(unreadable)}."] * bool(unreadable)
 

@@ -159,12 +159,12 @@ class Model:
         write_archive(path, overwrite, **arrays_of(self))
 
     @classmethod
-    def load(cls, path: str | Path) -> "Model":
+    def load(cls, path: str | Path) -> Model:
         """The model that was saved to this file."""
         with read_archive(path, "a model", FORMAT) as stored:
             return cls(**parts_of(stored))
 
-    def sealed(self) -> "Model":
+    def sealed(self) -> Model:
         """With an identity that follows from its contents."""
         digest = sha256()
         for name, part in sorted(arrays_of(self).items()):

@@ -31,7 +31,7 @@ MANY = 30  # non-zeros, from which the scatter of their number adds little to th
 
 
 class FiniteSize:
-    def __init__(self, problem: "Problem") -> None:
+    def __init__(self, problem: Problem) -> None:
         self.problem, prior = problem, problem.prior
         self.support = problem.sparsity * problem.n
         # Strong blocks are found first and alone, so their own, larger relative scatter counts.

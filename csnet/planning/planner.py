@@ -34,11 +34,11 @@ class Planner:
     def adaptive(self) -> bool:
         return hasattr(self.policy, "update")
 
-    def fresh(self) -> "Planner":
+    def fresh(self) -> Planner:
         """With its own copy of a policy that changes as it is used."""
         return replace(self, policy=copy.deepcopy(self.policy)) if self.adaptive else self
 
-    def plan(self) -> tuple[Plan, "Planner"]:
+    def plan(self) -> tuple[Plan, Planner]:
         planner = self.fresh()._priced()
         if (problem := planner.problem).budget is not None:
             least = f"the sensors' least rates, or {1 + problem.reserved} of {problem.n} values each"
@@ -52,7 +52,7 @@ class Planner:
         planner = replace(planner, problem=problem)
         return planner.describe(rates), planner
 
-    def update(self, plan: Plan, observation: Observation) -> tuple[Plan, "Planner"]:
+    def update(self, plan: Plan, observation: Observation) -> tuple[Plan, Planner]:
         """The next window's plan."""
         if (answer := self.policy.update(observation)) is None:
             return plan, self
@@ -83,7 +83,7 @@ class Planner:
             bytes=None if self.bits == "messages" else problem.bytes_of(Allocation(rates)),
         )
 
-    def _priced(self) -> "Planner":
+    def _priced(self) -> Planner:
         """With the problem in bytes, where those are the budget or the bits are to be chosen."""
         problem, costs = self.problem, self.draft.cost
         if problem.bytes is not None:
@@ -104,11 +104,11 @@ class Planner:
                 return None
             try:
                 posed, rates = self._checked(posed, self.fresh().policy(posed))
-            except (Unreachable, Unaffordable):
+            except Unreachable, Unaffordable:
                 return None
             classes, first, _ = posed.classes(rates)
             nmse = classes.predictor.tail_nmse(rates[first])
-            excess = 1.0 if posed.target is None else max(classes.excess(nmse).max(), 1.0)
+            excess = 1.0 if posed.target is None else float(classes.excess(nmse).max(initial=1))
             if posed.budget is not None:
                 return (excess > 1, posed.summed(posed.predict(Allocation(rates)).mse)), rates
             return (excess, priced(posed, posed.bits, costs).spent(rates)), rates
@@ -182,7 +182,7 @@ class Planner:
                     f"over the budget of {budget:.6g}{problem.unit}"
                 )
             if answer.power is not None:
-                _check_power(problem.power_budget or self.draft.power.sum(), changed)
+                _check_power(problem.power_budget or float(self.draft.power.sum()), changed)
             if self.column_power == "uniform" and np.ptp(changed.column_power):
                 raise InputError("subsampling cannot set a column power")
         return changed, whole

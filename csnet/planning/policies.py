@@ -25,9 +25,8 @@ def equal(problem: Problem) -> Allocation:
     if not problem.sparse:
         return _found(smooth_search.cheapest(problem, equal=True))
     classes, _, entry = problem.classes()
-    rates = least(
-        classes, lambda rate: np.full(classes.count, rate), classes.min_rate.min(), classes.max_rate.max()
-    )
+    limits = float(classes.min_rate.min()), float(classes.max_rate.max())
+    rates = least(classes, lambda rate: np.full(classes.count, rate), *limits)
     return _found(None if rates is None else rates[entry])
 
 

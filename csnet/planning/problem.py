@@ -198,7 +198,7 @@ class Problem:
             )
         return np.full(self.count, array)
 
-    def with_powers(self, power: ArrayLike | None = None, column_power: ArrayLike | None = None) -> "Problem":
+    def with_powers(self, power: ArrayLike | None = None, column_power: ArrayLike | None = None) -> Problem:
         changes: dict[str, Any] = {}
         if power is not None:
             changes["power"] = self.each(power, "power")
@@ -213,18 +213,18 @@ class Problem:
             changes["column_power"] = columns / (columns @ shares)
         return replace(self, **changes) if changes else self
 
-    def unlinked(self) -> "Problem":
+    def unlinked(self) -> Problem:
         """As if every value arrived, and exactly."""
         return replace(self, bits=0 * self.bits, lost=0 * self.lost)
 
-    def with_bits(self, bits: ArrayLike | None) -> "Problem":
+    def with_bits(self, bits: ArrayLike | None) -> Problem:
         if bits is None:
             return self
         if not np.isin(each := self.each(bits, "bits"), range(1, FULL_BITS + 1)).all():
             raise InputError(f"bits: should be whole numbers from 1 to {FULL_BITS}")
         return replace(self, bits=each)
 
-    def classes(self, *features: Floats) -> tuple["Problem", Ints, Ints]:
+    def classes(self, *features: Floats) -> tuple[Problem, Ints, Ints]:
         """With one entry for all sensors that agree here and in `features`.
 
         Also gives each entry's first sensor, and each sensor's entry.

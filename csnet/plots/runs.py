@@ -45,7 +45,9 @@ def convergence(result: Result, axes: Axes | None = None) -> Axes:
     axes, plan = axes_or_new(axes), result.plan
     rounds = np.minimum(np.arange(len(result.history)), len(plan.predicted_history) - 1)
     axes.plot(_db(result.history, np.ones(1)), color="C3", label="measured")
-    axes.plot(_db(plan.predicted_history[rounds], plan.energy.mean()), "k--", label="state evolution")
+    axes.plot(
+        _db(plan.predicted_history[rounds], plan.energy.mean(keepdims=True)), "k--", label="state evolution"
+    )
     return labelled(axes, "Step", "NMSE (dB)")
 
 

@@ -27,6 +27,6 @@ class Experiment:
     kind: str
     scenario: Scenario
     labels: list[str]
-    table: "DataFrame"
-    trials: "DataFrame"
+    table: DataFrame
+    trials: DataFrame
     notes: list[str]

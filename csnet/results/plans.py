@@ -79,4 +79,4 @@ class Plan:
 
     @property
     def predicted_nmse_db(self) -> float:
-        return decibels(self.predicted_mse.sum() / max(self.energy.sum(), 1e-300))
+        return decibels(float(self.predicted_mse.sum()) / max(float(self.energy.sum()), 1e-300))

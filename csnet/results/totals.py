@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from csnet.results.plans import Plan, decibels
 from sensors.arrays import Floats, Ints, Mask
@@ -49,7 +50,7 @@ class Totals(Mapping[str, Floats]):
         updates: Floats,
         failed: Mask,
         diverged: Floats,
-    ) -> "Totals":
+    ) -> Totals:
         """Of one window. The `scores` are the error, the energy and the samples."""
         traffic, figures = hops.traffic, hops.radio.transceiver
         parts = *scores, measurements, updates, *traffic[:3], sensing_joules, hops.joules(), failed, diverged
@@ -58,7 +59,7 @@ class Totals(Mapping[str, Floats]):
         return cls(*(np.asarray(part, float) for part in parts), None, *more)  # type: ignore[call-arg]
 
     @classmethod
-    def combined(cls, parts: Sequence["Totals"], how: Callable[[list[Floats]], Any]) -> "Totals":
+    def combined(cls, parts: Sequence[Totals], how: Callable[[list[Floats]], Any]) -> Totals:
         return cls(**{name: how([part[name] for part in parts]) for name in parts[0]})
 
     def __getitem__(self, name: str) -> Floats:
@@ -118,6 +119,6 @@ class Totals(Mapping[str, Floats]):
         return seconds / drain / DAY if drain > 0 else None
 
 
-def ratio(error: Floats, energy: Floats) -> Floats:
+def ratio(error: ArrayLike, energy: ArrayLike) -> Floats:
     """A signal of zeros has no scale of its own, so its error counts as it is."""
-    return np.asarray(error / np.where(energy > 0, energy, 1.0))
+    return np.asarray(error / np.where(np.greater(energy, 0), energy, 1.0))

@@ -17,7 +17,7 @@ from csnet.runtime.nodes import PROCESS_BYTES, living_nodes, on, slots
 from csnet.runtime.printing import shown
 from csnet.runtime.shipping import Sources
 from csnet.runtime.stalls import end_stopped_workers
-from csnet.simulation.backend import Answer, Backend, Call
+from csnet.simulation.backend import Backend, Call
 from csnet.simulation.hosts import Job, Report
 from fusion.centre import Rounds
 from fusion.reconstruction import Ending
@@ -59,7 +59,7 @@ class RayBackend(Backend):
         if any(new.id != old.id for new, old in zip(places, self.places, strict=False)):
             self.close()
 
-    def ask_planner(self, method: Callable[..., Answer], *arguments: Any) -> Answer:
+    def ask_planner[Answer](self, method: Callable[..., Answer], *arguments: Any) -> Answer:
         with self._watching():
             self.planner = self.planner or self._start(PlannerActor)
             return cast(Answer, self._get([self.planner.ask.remote(method, *arguments)])[0])

@@ -15,11 +15,11 @@ if TYPE_CHECKING:
 
 MAX_WORKERS = 4096
 
-_open: list["RayBackend"] = []
+_open: list[RayBackend] = []
 
 
 @contextmanager
-def session(address: str | None = None) -> Iterator["RayBackend"]:
+def session(address: str | None = None) -> Iterator[RayBackend]:
     """Keep Ray and its actors running for all calls inside this block, to pay for start-up once.
 
     A Ray instance that the caller has started is used, and left running.

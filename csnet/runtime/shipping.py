@@ -113,7 +113,7 @@ def _imports(code: bytes) -> list[tuple[str, bool]]:
     """Each import's top package, which is "" for a relative one, and whether it stands inside a block."""
     try:
         nodes = [node for node in ast.walk(ast.parse(code)) if isinstance(node, ast.Import | ast.ImportFrom)]
-    except (SyntaxError, ValueError):
+    except SyntaxError, ValueError:
         return []
     return [
         (name.partition(".")[0], node.col_offset > 0)

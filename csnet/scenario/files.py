@@ -121,7 +121,7 @@ def changed(keys: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, An
             for step in steps:
                 table = table.setdefault(step, {}) if isinstance(step, str) else table[step]
             table[last] = value
-        except (AttributeError, LookupError, TypeError):
+        except AttributeError, LookupError, TypeError:
             raise InputError(f"{name}: the scenario has no such section or entry") from None
         if value is None:
             del table[last]

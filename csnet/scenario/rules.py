@@ -25,7 +25,7 @@ SYNTHETIC = [
 REAL = [f"signal.{key}" for key in ("columns", "size", "window", "train", "basis", "atoms", "mixed")]
 
 
-def check(scenario: "Scenario") -> None:
+def check(scenario: Scenario) -> None:
     for group in ALTERNATIVES:
         if len(both := given(scenario, group)) > 1:
             raise InputError(f"{both[0]}: give this or {both[1]}, not both")
@@ -33,7 +33,7 @@ def check(scenario: "Scenario") -> None:
         section(scenario)
 
 
-def _signal(scenario: "Scenario") -> None:
+def _signal(scenario: Scenario) -> None:
     signal = scenario.signal
     if signal.file is not None:
         refuse(scenario, SYNTHETIC, "applies only to synthetic signals, not with signal.file")
@@ -55,7 +55,7 @@ def _signal(scenario: "Scenario") -> None:
         raise InputError(f"signal.blocks: the shares should add up to 1, not {total:g}")
 
 
-def _sensors(scenario: "Scenario") -> None:
+def _sensors(scenario: Scenario) -> None:
     classes = scenario.sensors.classes or []
     if len({kind.name for kind in classes}) < len(classes):
         raise InputError("sensors.classes: each class needs a name of its own")
@@ -80,7 +80,7 @@ def _sensors(scenario: "Scenario") -> None:
             )
 
 
-def _fusion(scenario: "Scenario") -> None:
+def _fusion(scenario: Scenario) -> None:
     fusion, allowed = scenario.fusion, scenario.fusion.option_names
     if unknown := [option for option in fusion.options or {} if option not in allowed]:
         raise InputError(
@@ -103,7 +103,7 @@ def unused_by(fusion: Fusion) -> list[str]:
     return [f"fusion.{key}" for key in ROUND_KEYS if key not in used]
 
 
-def _link(scenario: "Scenario") -> None:
+def _link(scenario: Scenario) -> None:
     link = scenario.link
     if link.mode == "message-passing":
         keys = ["allocation.bytes", *["link.confirmed"] * (link.confirmed is False)]
@@ -128,7 +128,7 @@ def _link(scenario: "Scenario") -> None:
         raise InputError(f"link.burst: a loss of {worst:g} needs runs of at least {worst / (1 - worst):.3g}")
 
 
-def _radio(scenario: "Scenario") -> None:
+def _radio(scenario: Scenario) -> None:
     if (radio := scenario.link.radio) in (None, FIRST_ORDER):
         return
     keys = ["energy.electronics_joules", "energy.amplifier_joules", "energy.distance"]
@@ -146,7 +146,7 @@ def _radio(scenario: "Scenario") -> None:
         raise InputError("link.radio.bit_rate: LoRa's follows from its spreading factor")
 
 
-def given(scenario: "Scenario", names: list[str]) -> list[str]:
+def given(scenario: Scenario, names: list[str]) -> list[str]:
     """Those of the dotted `names` whose value is not the default."""
     found = []
     for name in names:
@@ -159,6 +159,6 @@ def given(scenario: "Scenario", names: list[str]) -> list[str]:
     return found
 
 
-def refuse(scenario: "Scenario", names: list[str], reason: str) -> None:
+def refuse(scenario: Scenario, names: list[str], reason: str) -> None:
     if found := given(scenario, names):
         raise InputError(f"{found[0]}: {reason}")

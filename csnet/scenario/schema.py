@@ -61,7 +61,7 @@ class Scenario(Section):
         check(self)
 
     @classmethod
-    def load(cls, source: "ScenarioLike", changes: Mapping[str, Any] | None = None) -> "Scenario":
+    def load(cls, source: ScenarioLike, changes: Mapping[str, Any] | None = None) -> Scenario:
         """From a TOML file, a bundled name or a dictionary, with `changes` such as `{"signal.n": 500}`."""
         if isinstance(source, Scenario):
             if not changes:
@@ -78,7 +78,7 @@ class Scenario(Section):
         scenario._origin = origin
         return scenario
 
-    def updated(self, changes: Mapping[str, Any]) -> "Scenario":
+    def updated(self, changes: Mapping[str, Any]) -> Scenario:
         """A copy with `changes` such as `{"signal.n": 500}`. The value None restores a key's default."""
         return Scenario.load(self, changes)
 
@@ -105,7 +105,7 @@ class Scenario(Section):
         implied = self.fusion.kind.needs_upload or self.allocation.bytes or link.confirmed is False
         return link.mode == "upload" or bool(implied)
 
-    def uploading(self) -> "Scenario":
+    def uploading(self) -> Scenario:
         """In upload mode, without the keys that only rounds over a link have."""
         failures = [failure.model_dump() for failure in self.link.failures or [] if not failure.round]
         changes = {"link.mode": "upload", "link.delay": None, "link.failures": failures or None}

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -21,7 +21,6 @@ from sensors.priors.groups import VarianceGroups
 from sensors.priors.mixture import BernoulliGaussian
 from sensors.streams import Streams
 
-Answer = TypeVar("Answer")
 Call = tuple[Callable[..., Any], tuple[Any, ...]]  # a function and its arguments
 
 
@@ -34,7 +33,7 @@ class Backend:
         """Find room for groups that need these bytes, or refuse them."""
         check_memory(groups, [available_memory()])
 
-    def ask_planner(self, method: Callable[..., Answer], *arguments: Any) -> Answer:
+    def ask_planner[Answer](self, method: Callable[..., Answer], *arguments: Any) -> Answer:
         with serial_blas():
             return method(*arguments)
 

@@ -20,7 +20,7 @@ class Network:
     positions: Floats | None  # (sensors + 1, 2): the last is the fusion centre's
 
     @classmethod
-    def of(cls, scenario: Scenario, names: list[str]) -> "Network":
+    def of(cls, scenario: Scenario, names: list[str]) -> Network:
         link, energy, count = scenario.link, scenario.energy, len(names)
         positions, topology = None, Topology.star(np.full(count, energy.distance))
         if link.positions is not None:

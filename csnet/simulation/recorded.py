@@ -41,7 +41,7 @@ class Recorded:
     spans: list[tuple[int, int]]  # each window's first sample, and its first new one
 
     @classmethod
-    def of(cls, scenario: Scenario, simulated: bool) -> "Recorded":
+    def of(cls, scenario: Scenario, simulated: bool) -> Recorded:
         """Unless part of it is to be `simulated`, all of a recording may serve for training."""
         source, signal = read_input(scenario), scenario.signal
         length, *width = source.recording.values.shape[1:]

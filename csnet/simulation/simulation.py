@@ -40,7 +40,7 @@ class Simulation:
     workers: int = 1
     keep_signals: bool = False
 
-    def under(self, plan: Plan, planner: Planner) -> "Simulation":
+    def under(self, plan: Plan, planner: Planner) -> Simulation:
         return replace(self, model=replace(self.model, plan=plan), planner=planner)
 
     @property

@@ -21,7 +21,7 @@ SAMPLE = 50_000  # positions of a user's signals, from which their energy is tak
 AMPLITUDES: dict[str, Callable[[np.random.Generator, int], Floats]] = {  # each of unit variance
     "gaussian": lambda random, count: random.standard_normal(count),
     "uniform": lambda random, count: random.uniform(-(3**0.5), 3**0.5, count),
-    "three-point": lambda random, count: random.choice([-1.0, 1.0], count),
+    "three-point": lambda random, count: random.choice(np.array([-1.0, 1.0]), count),
 }
 
 
@@ -34,7 +34,7 @@ class Synthetic:
     function: Callable[[np.random.Generator, int, int], Any] | None  # a user's, in place of the prior
 
     @classmethod
-    def of(cls, scenario: Scenario) -> "Synthetic":
+    def of(cls, scenario: Scenario) -> Synthetic:
         function = resolve(scenario.signal.source, "signal.source")
         if not (function is None or callable(function)):
             raise InputError("signal.source: should be a function of (random, count, n)")
@@ -52,7 +52,7 @@ class Synthetic:
     def windows(self) -> int:
         return self.settings.windows
 
-    def source(self, window: int, sensors: Ints) -> "Synthetic":
+    def source(self, window: int, sensors: Ints) -> Synthetic:
         return self
 
     def blank(self, sensors: int) -> tuple[Floats, Floats]:

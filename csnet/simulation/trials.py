@@ -69,7 +69,7 @@ def run_trial(
             )
         if jobs[0].watch:
             history, learned = (
-                _history(reports) / max(totals.energy.sum(), 1e-300),
+                _history(reports) / max(float(totals.energy.sum()), 1e-300),
                 _learned(simulation, reports),
             )
         radio = replace(

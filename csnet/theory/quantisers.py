@@ -23,7 +23,7 @@ class Quantisers(NamedTuple):
     tables: Floats  # (sensors, grid): the log of what is added, over the squared step
 
     @classmethod
-    def of(cls, bits: Floats, counts: Floats, chance: float = 0.5) -> "Quantisers":
+    def of(cls, bits: Floats, counts: Floats, chance: float = 0.5) -> Quantisers:
         """Beyond a few bits the range holds the largest of `counts` values, at this quantile."""
         distinct, which = np.unique(bits.astype(int), return_inverse=True)
         best = np.array([best_step(int(b)) if 0 < b <= COARSE_BITS else 0.0 for b in distinct])[which]

@@ -46,7 +46,7 @@ class Blocks:
         for _ in range(sweeps // MEMORY):
             self._descend(penalty, np.flatnonzero((self.pulls > penalty) | self.amplitudes.any(axis=1)))
             self.pulls = self._pulls()
-            feasible = penalty / max(self.pulls.max(), penalty)
+            feasible = penalty / max(float(self.pulls.max()), penalty)
             smooth = self._cost(self.amplitudes, self.residual, 0)
             dual = feasible * (self.residual @ self.y) - feasible**2 * smooth
             if self._cost(self.amplitudes, self.residual, penalty) - dual <= tolerance:

@@ -29,7 +29,7 @@ def second_opinion(received: Received, found: Reconstruction) -> Reconstruction:
     """The rounds' answer if it stands, and otherwise that of the search among supports."""
     data, likelihood = received.data, received.data.likelihood
     entries, settled = likelihood.counts.sum() * received.prior.n, found.status == "converged"
-    if entries > AFFORDABLE or (settled and not _in_doubt(received, found, entries)):
+    if entries > AFFORDABLE or (settled and not _in_doubt(received, found, int(entries))):
         return found
     heard = np.flatnonzero((likelihood.mean_square > 0) & data.power.any(axis=1))
     if not len(heard):
@@ -92,7 +92,7 @@ def _answer(received: Received, finding: Finding, heard: Ints, rounds: int) -> R
 
     signals, errors, size = of_all(finding.signals), of_all(finding.errors), finding.probabilities.sum()
     energy = row_squares(signals) + errors
-    learned = BernoulliGaussian(size / n, energy / max(size, 1)).mixture(count, n)
+    learned = BernoulliGaussian(size / n, energy / max(int(size), 1)).mixture(count, n)
     return Reconstruction(
         signals,
         "converged",

@@ -62,7 +62,7 @@ class Regression:
         _, powers, seen = self._spectrum
         spread = 1 + powers / RIDGES[:, None]
         return self._cost(
-            (seen**2 / spread).sum(axis=1) + max(1 - seen @ seen, 0), np.log(spread).sum(axis=1)
+            (seen**2 / spread).sum(axis=1) + max(1 - float(seen @ seen), 0), np.log(spread).sum(axis=1)
         )
 
     def dense_fit(self) -> Fit:

@@ -20,11 +20,11 @@ class Pattern:
     atoms: int
 
     @classmethod
-    def from_mask(cls, mask: Mask) -> "Pattern":
+    def from_mask(cls, mask: Mask) -> Pattern:
         first = np.argsort(~mask, axis=1, kind="stable")[:, : max(mask.sum(axis=1).max(), 1)]
         return cls(np.where(np.take_along_axis(mask, first, axis=1), first, EMPTY), mask.shape[1])
 
-    def of(self, samples: Ints | Mask) -> "Pattern":
+    def of(self, samples: Ints | Mask) -> Pattern:
         return Pattern(self.slots[samples], self.atoms)
 
     def usage(self) -> Ints:

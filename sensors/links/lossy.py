@@ -4,6 +4,8 @@ A sensor acts only on a belief that includes its latest evidence. Until then it 
 every update is a true AMP step, and a bad link costs rounds rather than accuracy.
 """
 
+from typing import Any
+
 import numpy as np
 
 from sensors.arrays import Ints, Mask
@@ -60,7 +62,8 @@ class LossyLink:
                 self.has_news[parent[passed]] = True
                 for total, held in zip(self.sums[:3], self.held[:3], strict=True):
                     np.add.at(total, parent[level], held[level])
-        return Evidence(*(held[self.topology.levels[0]].sum(axis=0) for held in self.held[:3]))
+        sums: list[Any] = [held[self.topology.levels[0]].sum(axis=0) for held in self.held[:3]]
+        return Evidence(*sums)
 
     def unfinished(self, unconverged: Mask) -> int:
         silent = self.hops.round - self.last_active > PATIENCE + self.radio.delay

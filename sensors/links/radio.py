@@ -28,7 +28,7 @@ class Radio:
     battery: Floats  # joules left for the radio
     fail_round: Floats
 
-    def of(self, sensors: Ints) -> "Radio":
+    def of(self, sensors: Ints) -> Radio:
         if len(sensors) == len(self.sensors):
             return self
         arrays: dict[str, Any] = {
@@ -36,7 +36,7 @@ class Radio:
         }
         return replace(self, topology=self.topology.of(sensors), **arrays)
 
-    def undying(self) -> "Radio":
+    def undying(self) -> Radio:
         return replace(self, battery=self.battery * np.inf)
 
     @property

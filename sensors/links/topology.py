@@ -17,11 +17,11 @@ class Topology:
     distance: Floats  # to the parent, in metres
 
     @classmethod
-    def star(cls, distance: Floats) -> "Topology":
+    def star(cls, distance: Floats) -> Topology:
         return cls(np.full(len(distance), FUSION), distance)
 
     @classmethod
-    def tree(cls, positions: Floats, base: Floats, reach: float | None = None) -> "Topology":
+    def tree(cls, positions: Floats, base: Floats, reach: float | None = None) -> Topology:
         """Routes with the fewest hops no longer than `reach`, and among those the shortest hops."""
         from scipy.sparse import coo_array, csgraph
         from scipy.spatial import KDTree
@@ -71,7 +71,7 @@ class Topology:
             branch[level] = branch[self.parent[level]]
         return branch
 
-    def of(self, sensors: Ints) -> "Topology":
+    def of(self, sensors: Ints) -> Topology:
         """Restricted to whole subtrees, given in rising order."""
         parent = self.parent[sensors]
         return Topology(

@@ -30,7 +30,7 @@ class Side(NamedTuple):
     drawn: Ints  # times UNIT
 
     @classmethod
-    def of(cls, rounds: int, length: int) -> "Side":
+    def of(cls, rounds: int, length: int) -> Side:
         """Memory that is never written is never claimed, so a short run pays only for its own rounds."""
         side = cls(np.empty((rounds + 1, length)), np.empty((rounds + 1, length), np.int16))
         side.mirrors[0] = side.drawn[0] = 0

@@ -97,7 +97,7 @@ def taken_in(matrices: Sequence[Any], exact: bool = True) -> tuple[Operator, Flo
                 )
     if operator is None:
         operator, power, _ = _copied(matrices, np.float32, np.ones(len(counts)))
-    return operator, power, all(map(_like_chance, samples, counts, power))
+    return operator, power, all(map(_like_chance, samples, counts, power, strict=True))
 
 
 def mean_column_power(matrix: Any) -> float:

@@ -14,11 +14,11 @@ class VarianceGroups:
     band: Ints  # (groups,)
 
     @classmethod
-    def of_bands(cls, edges: Ints) -> "VarianceGroups":
+    def of_bands(cls, edges: Ints) -> VarianceGroups:
         return cls(edges, np.arange(len(edges) - 1))
 
     @classmethod
-    def of_positions(cls, edges: Ints) -> "VarianceGroups":
+    def of_positions(cls, edges: Ints) -> VarianceGroups:
         return cls(np.arange(edges[-1] + 1), np.repeat(np.arange(len(edges) - 1), np.diff(edges)))
 
     @cached_property

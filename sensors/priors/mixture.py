@@ -46,7 +46,7 @@ class GaussianMixture:
         if not np.ndim(self.means):
             object.__setattr__(self, "means", np.full(np.shape(self.variances), self.means))
 
-    def mixture(self, sensors: int, n: int) -> "GaussianMixture":
+    def mixture(self, sensors: int, n: int) -> GaussianMixture:
         """This prior, checked for `sensors` signals of length `n`, and in the arrays that kernels take."""
         edges, weights, variances, factors, means = (
             np.array(finite_array(getattr(self, part.name), f"prior {part.name}", dimensions))
@@ -72,7 +72,7 @@ class GaussianMixture:
         np.savez(path, format=FORMAT, **{part.name: getattr(self, part.name) for part in fields(self)})
 
     @classmethod
-    def load(cls, path: str | Path) -> "GaussianMixture":
+    def load(cls, path: str | Path) -> GaussianMixture:
         """The prior that was saved to this file."""
         with read_archive(path, "a saved prior", FORMAT) as stored:
             return cls(**{part.name: stored[part.name] for part in fields(cls) if part.name in stored})
@@ -146,18 +146,18 @@ class GaussianMixture:
         fourth = ((3 * np.square(squares) - 2 * self.means**4) * weights).sum(axis=(1, 2))
         return float((fourth * weights.sum() / np.maximum(np.square(self.energy), 1e-300)).max())
 
-    def of(self, sensors: Ints) -> "GaussianMixture":
+    def of(self, sensors: Ints) -> GaussianMixture:
         """Restricted to these sensors."""
         parts = self.variances[sensors], self.factors[sensors], self.means[sensors]
         return GaussianMixture(self.edges, self.weights, *parts)
 
-    def scaled(self, gains: Floats) -> "GaussianMixture":
+    def scaled(self, gains: Floats) -> GaussianMixture:
         """With each sensor's energy multiplied by its gain."""
         gains, roots = gains[:, None, None], np.sqrt(gains)[:, None, None]
         parts = self.variances * gains, self.factors * roots[..., None], self.means * roots
         return GaussianMixture(self.edges, self.weights, *parts)
 
-    def simplest(self) -> "GaussianMixture":
+    def simplest(self) -> GaussianMixture:
         """The same distribution, with equal components merged, and none that is unused or always zero."""
         if self.weights.shape[1] == 1:
             return self
@@ -170,7 +170,7 @@ class GaussianMixture:
         arrays = (part.compress(kept, axis=2) for part in (self.variances, self.factors, self.means))
         return GaussianMixture(self.edges, weights.compress(kept, axis=1), *arrays)
 
-    def uncorrelated(self) -> "GaussianMixture":
+    def uncorrelated(self) -> GaussianMixture:
         return replace(self, variances=self.total_variances, factors=self.factors[..., :0].copy())
 
 

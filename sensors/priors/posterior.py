@@ -24,7 +24,7 @@ CERTAIN = 50.0  # log odds beyond which zero's share is lost in rounding
 Layout = tuple[Ints, Ints, Floats, Floats, Floats]  # the groups' edges and bands; means, variances, factors
 
 
-def layout_of(prior: "GaussianMixture", groups: VarianceGroups) -> Layout:
+def layout_of(prior: GaussianMixture, groups: VarianceGroups) -> Layout:
     return groups.edges, groups.band, prior.means, prior.variances, prior.factors
 
 
@@ -35,7 +35,7 @@ class Pooled(NamedTuple):
     factor_means: Floats  # (beliefs, components, rank, n)
     factor_covariance: Floats  # (beliefs, groups, components, rank, rank)
 
-    def apart(self, active: Ints) -> Iterator[tuple["Pooled", Ints]]:
+    def apart(self, active: Ints) -> Iterator[tuple[Pooled, Ints]]:
         """Each belief, with the sensors that hold it."""
         if len(self.probabilities) == 1:
             yield self, active

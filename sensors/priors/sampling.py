@@ -23,7 +23,7 @@ class SampledMmse:
     The error is the mean posterior variance, which has far less sampling noise than the squared error.
     """
 
-    def __init__(self, prior: "GaussianMixture", copies: Floats, rough: bool = False) -> None:
+    def __init__(self, prior: GaussianMixture, copies: Floats, rough: bool = False) -> None:
         repeats = np.maximum(np.ceil(copies - 1e-9).astype(np.int64), 1)
         self.first, self.everyone = np.cumsum(repeats) - repeats, np.repeat(np.arange(len(repeats)), repeats)
         self.shares = (copies / repeats)[self.everyone]  # of each sensor's evidence, that count

@@ -39,4 +39,4 @@ class UniformMmse:
         )
         parts = variance, expit(-logit(self.sparsity) - log_ratio.sum(axis=0)) * mean**2
         sums = np.array([np.bincount(self.entry, part.mean(axis=1)) for part in parts])
-        return self.sparsity * (sums / np.bincount(self.entry))[..., None]
+        return np.asarray(self.sparsity * (sums / np.bincount(self.entry))[..., None])

@@ -115,7 +115,7 @@ class Finisher:
                     matrices[j], columns, likelihood.vectors[sensors[j]], ridge[j], signals[j]
                 )
 
-        in_threads(solve, range(len(sensors)), counts.sum() * len(columns) * 10)
+        in_threads(solve, range(len(sensors)), int(counts.sum()) * len(columns) * 10)
         holds = likelihood.explains(sensors, squares, counts - len(columns) + 1)
         crowding = counts / np.maximum(counts - len(columns), 1)
         holds &= (noise == 0) | (missed * crowding < (2 * np.log(n) + STANDS_OUT) * noise)
