@@ -10,9 +10,9 @@ import numpy as np
 from scipy.linalg import block_diag
 from skglm import GroupLasso
 from sklearn.linear_model import ElasticNet, Lasso, orthogonal_mp
-from spgl1 import spg_bpdn
 
 import csnet
+from benchmarks.peers import spgl1
 from benchmarks.timing import Row, race
 from fusion.decoders.blocks import GAP, SWEEPS
 
@@ -64,7 +64,7 @@ def compare(m, n, repeats):
     yield row("somp", "scikit-learn OMP", lambda: omp(2), "", sensors=2, nonzeros=count)
     yield row("lasso", "scikit-learn", lambda: lasso.fit(matrix, y).coef_, penalty=PENALTY)
     yield row("elastic-net", "scikit-learn", lambda: net.fit(matrix, y).coef_, penalty=PENALTY, ridge=RIDGE)
-    yield row("basis-pursuit", "SPGL1", lambda: spg_bpdn(matrix, y, NOISE * m**0.5)[0])
+    yield row("basis-pursuit", "SPGL1", lambda: spgl1(matrix, y, NOISE * m**0.5))
     yield row(
         "group-lasso",
         "skglm",

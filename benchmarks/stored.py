@@ -6,9 +6,9 @@ import numpy as np
 from scipy import sparse
 from skglm import GroupLasso
 from sklearn.linear_model import Lasso, OrthogonalMatchingPursuit
-from spgl1 import spg_bpdn
 
 import csnet
+from benchmarks.peers import spgl1
 from benchmarks.timing import Row, race
 from fusion.decoders.base import Received
 from fusion.decoders.message_passing import Joint
@@ -44,7 +44,7 @@ def peers(matrices, measurements, signals):
     return {
         "scikit-learn OMP": lambda: [omp.fit(a, y).coef_ for a, y in pairs],
         "scikit-learn Lasso": lambda: [lasso.fit(a, y).coef_ for a, y in pairs],
-        "spgl1": lambda: [spg_bpdn(a, y, (M * NOISE) ** 0.5)[0] for a, y in pairs],
+        "spgl1": lambda: [spgl1(a, y, (M * NOISE) ** 0.5) for a, y in pairs],
         "skglm GroupLasso": lambda: group.fit(joint, measurements.ravel()).coef_.reshape(N, K).T,
     }
 

@@ -11,7 +11,7 @@ from csnet.output.saving import claimed
 from csnet.runtime.sessions import backend_named, on_this_machine
 from csnet.scenario.schema import Scenario, ScenarioLike
 from csnet.simulation.backend import Backend
-from csnet.simulation.results import Progress, simulate
+from csnet.simulation.results import Progress, simulate, with_transform_bytes
 
 
 def plan(scenario: ScenarioLike, *, backend: str = "local", address: str | None = None) -> Plan:
@@ -71,7 +71,7 @@ def run(
                 check_memory(simulation.bytes_needed(), [available_memory()])
         with backend_named(backend, address, workers) as place, scenario.blamed():
             simulation = planned(place, replace(simulation, workers=workers or place.capacity()))
-            result = Result.of(simulate(place, simulation, progress))
+            result = Result.of(with_transform_bytes(simulation, simulate(place, simulation, progress)))
         if out is not None:
             result.save(out, overwrite)
     return result

@@ -7,11 +7,14 @@ import numpy as np
 from scipy.special import softmax
 
 from sensors.arrays import Floats, Ints
+from sensors.bases import smooth_spectrum
 from sensors.priors.mixture import GaussianMixture
 
 COMPONENTS = 3
 MAX_RANK = 4
 MAX_SAMPLES = 20_000  # of a band; more add time and no accuracy
+LINE = 4.0  # times the power of a lower frequency
+MORE_BANDS, WORTH = 16, 0.7  # the most cuts, and what each must gain over the root of its band's length
 
 
 def fit_prior(coefficients: Floats, edges: Ints, components: int = COMPONENTS) -> GaussianMixture:
@@ -41,9 +44,31 @@ def fit_prior(coefficients: Floats, edges: Ints, components: int = COMPONENTS) -
     return replace(prior, variances=variances)
 
 
+def with_lines(edges: Ints, variances: Floats) -> Ints:
+    """With bands cut further where a spectral line stands out. `variances` is (sensors, n)."""
+    ratios = variances[:, 1:] / np.minimum.accumulate(variances[:, 1:], axis=1)
+    sums, cuts = np.pad(np.cumsum(variances[:, 1:], axis=1), ((0, 0), (2, 0))), set(edges.tolist())
+
+    def cost(start: Ints, stop: Ints) -> Floats:
+        """Minus twice the log likelihood of a sensor's window in one band, but for a constant."""
+        level = np.maximum(sums[:, stop] - sums[:, start], 1e-14 * sums[:, -1:]) / (stop - start)
+        return np.asarray((stop - start) * np.log(level).mean(axis=0))
+
+    for _ in range(MORE_BANDS if ratios.max() > LINE else 0):
+        known = np.array(sorted(cuts))
+        if not len(places := np.setdiff1d(np.arange(1, edges[-1]), known)):
+            break
+        start, stop = (known[np.searchsorted(known, places) + side] for side in (-1, 0))
+        gains = (cost(start, stop) - cost(start, places) - cost(places, stop)) / np.sqrt(stop - start)
+        if gains.max() < WORTH:
+            break
+        cuts.add(int(places[gains.argmax()]))
+    return np.array(sorted(cuts))
+
+
 def generic_prior(edges: Ints, sensors: int, dimensions: int, energy: float) -> GaussianMixture:
-    """Where learning starts for an unknown real signal: its power falls as 1 / frequency^2."""
-    level = ((edges[:-1] + edges[1:]) / 2 + 2.0**dimensions) ** (-2 / dimensions)
+    """Where learning starts for an unknown real signal, which is taken to be smooth."""
+    level = smooth_spectrum(edges, dimensions)
     weights = np.tile([0.6, 0.3, 0.1], (len(level), 1))
     total = np.outer(level, [0.1, 1.0, 6.4]) * energy * edges[-1] / (level @ np.diff(edges))
     # One factor for what all sensors share, and a weak one along which they may come to differ.

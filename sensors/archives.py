@@ -2,8 +2,9 @@
 
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -35,3 +36,12 @@ def write_archive(path: str | Path, overwrite: bool, **arrays: Any) -> None:
             np.savez_compressed(file, **arrays)
     except OSError as error:
         raise InputError(f"{path}: cannot be written: {error.strerror}") from None
+
+
+def titled(title: str, whole: Any) -> dict[str, Any]:
+    """A dataclass's parts, as `title.name`. None has none."""
+    return {f"{title}.{part.name}": getattr(whole, part.name) for part in (fields(whole) if whole else ())}
+
+
+def under(title: str, parts: Mapping[str, Any]) -> dict[str, Any]:
+    return {name.removeprefix(f"{title}."): parts[name] for name in parts if name.startswith(f"{title}.")}

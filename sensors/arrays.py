@@ -59,3 +59,9 @@ def whole(value: object, name: str, least: int, most: float = np.inf) -> int:
         allowed = f"from {least} to {most}" if most < np.inf else f"of at least {least}"
         raise InputError(f"{name}: expected a whole number {allowed}, got {value!r}")
     return int(value)
+
+
+def runs(mask: Mask) -> tuple[Ints, Ints, Ints]:
+    """Each run of true entries' row, its start and its stop."""
+    rows, edges = np.nonzero(np.diff(mask, axis=1, prepend=False, append=False))
+    return rows[::2], edges[::2], edges[1::2]

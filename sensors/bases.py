@@ -94,5 +94,10 @@ class Wavelets(Basis):
         return np.asarray(pywt.waverecn(levels, self.name, "periodization", self.axes))
 
 
+def smooth_spectrum(edges: Ints, dimensions: int) -> Floats:
+    """Each band's power, where that falls as 1 / frequency^2."""
+    return np.asarray(((edges[:-1] + edges[1:]) / 2 + 2.0**dimensions) ** (-2 / dimensions))
+
+
 def named_basis(name: str, shape: Sequence[int]) -> Basis:
     return Cosines(shape) if name == "dct" else Wavelets(name, shape)

@@ -6,7 +6,7 @@ import numpy as np
 
 from sensors.arrays import Floats, Ints
 from sensors.method import Method
-from sensors.operators.ensemble import Ensemble
+from sensors.operators.ensemble import COEFFICIENTS, SUBSAMPLING, Ensemble
 from sensors.operators.structured import ONES_IN_A_COLUMN
 from sensors.priors.mixture import GaussianMixture
 from sensors.steps.linear import solved_directly
@@ -37,6 +37,8 @@ def iterating(
 def _product(ensemble: Ensemble, counts: Ints) -> Floats:
     n = ensemble.size
     transform = n * math.log2(2 * n)
-    fast = {"dct": transform, "sparse-binary": ONES_IN_A_COLUMN * n, "subsample": 0, "staggered": 0}
+    fast = {"dct": transform, "sparse-binary": ONES_IN_A_COLUMN * n, COEFFICIENTS: 0} | dict.fromkeys(
+        SUBSAMPLING, 0
+    )
     own = np.full(len(counts), fast[ensemble.name]) if ensemble.name in fast else counts * float(n)
     return np.asarray(own + transform * (ensemble.basis is not None))

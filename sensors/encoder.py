@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from sensors.arrays import Floats, Ints, Mask, edges_of
+from sensors.arrays import Floats, Ints, Mask, edges_of, row_squares
+from sensors.frames import Framing
 from sensors.likelihoods import NOISE_FLOOR, Gaussian
 from sensors.measurements import Measurements
 from sensors.operators.base import Operator
@@ -99,31 +101,53 @@ class Encoder:
     def tag(self, sensor: int, position: int) -> int:
         return int(key_of(self.identity, sensor, position)) >> 48
 
-    def payloads(self, means: Floats, values: Floats, position: int) -> list[list[bytes]]:
+    @property
+    def framing(self) -> Framing:
+        return Framing(self.identity, self.ensemble.shape[0], self.payload)
+
+    def payloads(
+        self, means: Floats, coefficients: Floats, values: Floats, position: int
+    ) -> list[list[bytes]]:
         """Each sensor's, for a window that begins at this sample. `values` holds all sensors' in a row."""
-        each = np.split(values, edges_of(self.counts)[1:-1])
+        each, chosen = np.split(values, edges_of(self.counts)[1:-1]), self.ensemble.chosen
+        rests: Any = [None] * len(each)
+        if chosen is not None:
+            rests = np.sqrt(row_squares(coefficients * ~chosen[self.sensors]))
+        rows = zip(means, each, self.bits.tolist(), self.parts.tolist(), rests, strict=True)
         return [
-            pack(
-                self.tag(sensor, position), position, means[k], each[k], int(self.bits[k]), int(self.parts[k])
-            )
-            for k, sensor in enumerate(self.sensors.tolist())
+            pack(self.tag(sensor, position), position, *row)
+            for sensor, row in zip(self.sensors.tolist(), rows, strict=True)
         ]
+
+    @property
+    def records(self) -> bool:
+        """Whether the samples are a recording's, and not a picture or a synthetic signal."""
+        return bool(self.offsets.size) and len(self.ensemble.shape) == 1
+
+    def gap_payloads(self, samples: Floats, position: int) -> list[list[bytes]]:
+        """Fusion is told of gaps, lest it take the straight lines across them for the signal."""
+        gaps, payloads = np.isnan(samples), list[list[bytes]]([[]] * len(samples))
+        for k in np.flatnonzero(gaps.any(axis=1) & ~gaps.all(axis=1)) if self.records else ():
+            payloads[k] = self.framing.packets(int(self.sensors[k]), position, gaps[k])
+        return payloads
 
     def unpack(
         self, payloads: Sequence[Sequence[bytes]], operator: Operator, noise: Floats
     ) -> tuple[Floats, Measurements]:
         """The inverse of `payloads`, from any of them. A sensor with none has measured zeros."""
-        starts, means, steps = operator.starts, np.zeros(self.offsets.shape), np.zeros(len(payloads))
+        starts, means, selects = operator.starts, np.zeros(self.offsets.shape), self.ensemble.selects
+        steps, rests = np.zeros((2, len(payloads)))
         values, kept = np.zeros(starts[-1]), np.repeat([not own for own in payloads], self.counts)
         for k, own in enumerate(payloads):
             for payload in own:
                 parts, bits = int(self.parts[k]), int(self.bits[k])
                 rows = np.arange(starts[k] + index_of(payload, parts), starts[k + 1], parts)
-                means[k], values[rows], steps[k] = unpack(payload, len(rows), bits, bool(means.size), parts)
+                found = unpack(payload, len(rows), bits, bool(means.size), parts, selects)
+                means[k], values[rows], steps[k], rests[k] = found
                 kept[rows] = True
         operator = operator if kept.all() else KeptRows(operator, kept)
         likelihood = Gaussian(values[kept], operator.starts, noise)
-        if self.bits.min() > MOST_PLANNED_BITS:
+        if selects or self.bits.min() > MOST_PLANNED_BITS:
             added = np.square(steps) / 12 * (np.square(steps) > NOISE_FLOOR * likelihood.mean_square)
             likelihood = replace(likelihood, noise=noise + added)
         else:
@@ -131,7 +155,9 @@ class Encoder:
                 likelihood, steps, [bool(own) and Header.of(own[0]).version == 1 for own in payloads]
             )
         power = np.outer(self.power * likelihood.counts / self.counts, self.column_power)
-        return means, Measurements(self.ensemble, operator, likelihood, self.edges, power)
+        data = Measurements(self.ensemble, operator, likelihood, self.edges, power)
+        data.unsent = np.square(rests) if selects else None
+        return means, data
 
     def _quantised(self, middles: Gaussian, steps: Floats, at_the_peak: list[bool]) -> Quantised:
         """With one bit, the middles are the mean magnitude; in version 1, half of the peak."""
@@ -147,10 +173,8 @@ class Encoder:
 
     def _mean_gains(self) -> Floats:
         """The mean's row has the norm of the matrix's others, or averages those of a subsampling one."""
-        n = self.ensemble.size
-        return np.asarray(
-            np.sqrt(n * self.power * (1 if self.ensemble.subsamples else n / self.counts))[:, None]
-        )
+        n, power = self.ensemble.size, self.power * (self.column_power[1] if self.ensemble.selects else 1)
+        return np.asarray(np.sqrt(n * power * (1 if self.ensemble.subsamples else n / self.counts))[:, None])
 
 
 def reserved(ensemble: Ensemble, offsets: Floats) -> int:

@@ -40,6 +40,8 @@ class SensorGroup:
             prior = prior.scaled(
                 data.likelihood.mean_square / np.maximum(data.expected_square(prior), 1e-300)
             )
+        elif data.ensemble.basis and not prior.sparse:
+            prior = data.widened(prior)
         prior = data.likelihood.scaled(prior, data.expected_square)
         self.step, self.denoiser = (
             method.step(data, prior, method.damping),

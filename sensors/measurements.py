@@ -10,6 +10,7 @@ import numpy as np
 from scipy.sparse.linalg import aslinearoperator
 
 from sensors.arrays import Floats, Ints, finite_array
+from sensors.bases import smooth_spectrum
 from sensors.likelihoods import NOISE_FLOOR, Gaussian
 from sensors.operators.base import Operator
 from sensors.operators.ensemble import Ensemble
@@ -17,8 +18,12 @@ from sensors.operators.users import even, taken_in
 from sensors.priors.groups import VarianceGroups
 from sensors.priors.mixture import GaussianMixture
 
+WILD = 30.0  # times the energy that a recording's prior expects of a window
+
 
 class Measurements:
+    unsent: Floats | None = None  # beside chosen coefficients: the energy of each sensor's others
+
     def __init__(
         self, ensemble: Ensemble, operator: Operator, likelihood: Gaussian, edges: Ints, power: Floats
     ) -> None:
@@ -49,6 +54,19 @@ class Measurements:
         """The mean square that the prior expects of each sensor's measurements, without noise."""
         energy = prior.band_energy[:, self.groups.band]
         return (energy * self.power) @ self.groups.sizes / self.likelihood.counts
+
+    def widened(self, prior: GaussianMixture) -> GaussianMixture:
+        """A sensor with far more energy than expected has the rest for itself, so that it does not spread.
+
+        Training says nothing of that part, which is taken to be smooth.
+        """
+        seen, expected = self.likelihood.mean_square, self.expected_square(prior)
+        if not (wild := seen > WILD * expected).any():
+            return prior
+        shape = smooth_spectrum(prior.edges, len(self.ensemble.shape)) * prior.band_energy.any(axis=0)
+        unit = (shape[self.groups.band] * self.power) @ self.groups.sizes / self.likelihood.counts
+        extra = np.outer(wild * seen / np.maximum(unit, 1e-300), shape)
+        return replace(prior, variances=prior.variances + extra[..., None])
 
     def floor(self, prior: GaussianMixture) -> Floats:
         """The least noise variance that each sensor assumes."""

@@ -18,6 +18,7 @@ MOST_PLANNED_BITS = 16  # and up to which the quantiser is the likelihood
 COARSE_BITS = 4  # up to which the range is fitted, and leaves the largest values out
 INDEX = 2  # bytes of a packet's number, where a window takes several
 HEADROOM = 16  # further bits of the mean's measurement, which can be far larger than the others
+REST = 8  # of those bits, beside chosen coefficients: for the norm of the others, in quarter octaves
 RANGES, OCTAVE = 2 ** FIELDS[-1], 8  # the range codes, and how many make a doubling
 TRIED = 40  # range codes, down from the one that holds the largest value
 
@@ -81,19 +82,32 @@ def framing(bits: Floats, mean: bool, limit: int | None) -> tuple[Floats, Floats
     return fixed, bits / 8 + fixed / _room(bits, mean, limit)
 
 
-def pack(tag: int, position: int, mean: Floats, values: Floats, bits: int, parts: int = 1) -> list[bytes]:
-    """`mean` holds the mean's measurement, or is empty."""
+def pack(
+    tag: int,
+    position: int,
+    mean: Floats,
+    values: Floats,
+    bits: int,
+    parts: int = 1,
+    rest: float | None = None,
+) -> list[bytes]:
+    """`mean` holds the mean's measurement, or is empty. `rest` is the norm of the coefficients not chosen."""
     if parts > 256**INDEX:
         raise InputError(
             f"link.radio: a window would take {parts:,} packets, over the limit of {256**INDEX:,}"
         )
-    header = Header(VERSION, tag, position, _range(values, np.abs(mean).sum() / 2**HEADROOM, bits))
+    headroom = HEADROOM - REST * (rest is not None)
+    least = max(np.abs(mean).sum() / 2**headroom, (rest or 0) / 2**30)
+    header = Header(VERSION, tag, position, _range(values, least, bits))
 
     def digits(part: Floats, width: int) -> Ints:
         codes = np.floor(part / (header.step(bits) or 1)) + 2 ** (width - 1)
         return to_digits(np.clip(codes, 0, 2**width - 1), width)
 
-    level = digits(mean, bits + HEADROOM)
+    level = digits(mean, bits + headroom)
+    if rest is not None:
+        code = max(round(4 * math.log2(rest / header.step(1))) + 2 ** (REST - 1), 0) if rest else 0
+        level = np.append(level, to_digits(np.array([code]), REST))
     return [
         header.packed()
         + index.to_bytes(INDEX * (parts > 1))
@@ -106,15 +120,18 @@ def index_of(payload: bytes, parts: int) -> int:
     return int.from_bytes(payload[HEADER : HEADER + INDEX * (parts > 1)])
 
 
-def unpack(payload: bytes, count: int, bits: int, mean: bool, parts: int = 1) -> tuple[Floats, Floats, float]:
-    """The mean's measurement, the middles of the `count` others' cells, and the quantiser's step."""
-    step, first = Header.of(payload).step(bits), mean * (bits + HEADROOM)
+def unpack(
+    payload: bytes, count: int, bits: int, mean: bool, parts: int = 1, rest: bool = False
+) -> tuple[Floats, Floats, float, float]:
+    """The mean's measurement, the middles of the `count` others' cells, the step, and any `rest`."""
+    header, first, width = Header.of(payload), mean * (bits + HEADROOM), bits + HEADROOM - REST * rest
     digits = np.unpackbits(np.frombuffer(payload, np.uint8, offset=HEADER + INDEX * (parts > 1)))
     level, values = (
-        (from_digits(part, width) - 2 ** (width - 1) + 0.5) * step
-        for part, width in ((digits[:first], bits + HEADROOM), (digits[first : first + count * bits], bits))
+        (from_digits(part, size) - 2 ** (size - 1) + 0.5) * header.step(bits)
+        for part, size in ((digits[: mean * width], width), (digits[first : first + count * bits], bits))
     )
-    return level, values, step
+    code = int(from_digits(digits[width:first], REST)[0]) if rest else 0
+    return level, values, header.step(bits), bool(code) * header.step(1) * 2 ** ((code - 2 ** (REST - 1)) / 4)
 
 
 def _room(bits: Any, mean: bool, limit: int) -> Any:

@@ -58,11 +58,17 @@ def weigh(x, basis, gains, edges):
 
 
 def measure(facts, arrays, x, k, position):
-    """The measurements, and a list that holds the mean's if one is sent."""
+    """The measurements, a list that holds the mean's if one is sent, and the norm of what is not chosen."""
     n, p, basis, synthetic = x.size, arrays["plan.power"][k], facts["basis"], not arrays["offsets"].size
     kind = None if "matrix" in arrays else facts["matrix"]
     samples = kind in ("subsample", "staggered")
     m = int(arrays["plan.measurements"][k]) - (not synthetic and not samples)
+    if kind == "coefficients":
+        x, chosen = x - arrays["offsets"][k, 0], arrays["plan.chosen"][k]
+        gains = np.sqrt(p * arrays["plan.column_power"] * n / m)
+        c = dct(x - x.mean(), norm="ortho")
+        y = (c * np.repeat(gains, np.diff(arrays["prior.edges"])))[chosen]
+        return y, [x.mean() * sqrt(n) * gains[1]], np.linalg.norm(c[~chosen])
     if kind is None:
         matrix, times = arrays["matrix"][:m] * sqrt(n / np.square(arrays["matrix"][:m]).sum()), range(n)
     else:
@@ -71,21 +77,21 @@ def measure(facts, arrays, x, k, position):
     gains, edges = np.sqrt(p * arrays["plan.column_power"]), arrays["prior.edges"]
     if synthetic:
         c = x * np.repeat(gains, np.diff(edges))
-        return matrix @ (idctn(c, norm="ortho") if basis == "dct" else c), []
+        return matrix @ (idctn(c, norm="ortho") if basis == "dct" else c), [], None
     x = x - arrays["offsets"][k, 0]
     mean = x.ravel()[times].mean()
     if basis == "dictionary":
         v = (x - mean).ravel() * sqrt(p)
     else:
         v = weigh(x - mean, basis, gains, edges)[kind != "gaussian"]
-    return matrix @ v, [mean * sqrt(n * p if samples else n * p * n / m)]
+    return matrix @ v, [mean * sqrt(n * p if samples else n * p * n / m)], None
 
 
 def code(value, step, width):
     return min(max(floor(value / step) + 2 ** (width - 1), 0), 2**width - 1)
 
 
-def pack(tag, position, y, means, b, limit):
+def pack(tag, position, y, means, rest, b, limit):
     def holding(value):
         return max(ceil(8 * log2(value)) + 1024, 1) if value else 0
 
@@ -95,7 +101,8 @@ def pack(tag, position, y, means, b, limit):
     def error(e):
         return sum((each - (code(each, step_of(e), b) - 2 ** (b - 1) + 0.5) * step_of(e)) ** 2 for each in y)
 
-    least = holding(sum(np.abs(means)) / 65536)
+    h = 16 if rest is None else 8
+    least = holding(max(sum(np.abs(means)) / 2**h, (rest or 0) / 2**30))
     e = max(holding(max(np.abs(y))), least)
     if e and b <= 4:
         e = min(range(e, max(e - 40, least - 1, 0), -1), key=error)
@@ -104,8 +111,10 @@ def pack(tag, position, y, means, b, limit):
         parts = ceil(len(y) / ((8 * (limit - 10) - extra) // b))
     for j in range(parts):
         text = f"{2:04b}{tag:016b}{position:033b}{e:011b}" + f"{j:016b}" * (parts > 1)
-        for value, width in [(y0, b + 16) for y0 in means] + [(each, b) for each in y[j::parts]]:
-            text += f"{code(value, step_of(e), width):0{width}b}"
+        text += "".join(f"{code(y0, step_of(e), b + h):0{b + h}b}" for y0 in means)
+        if rest is not None:
+            text += f"{max(round(4 * log2(rest) - (e - 1024) / 2) + 128, 0) if rest else 0:08b}"
+        text += "".join(f"{code(each, step_of(e), b):0{b}b}" for each in y[j::parts])
         text += "0" * (-len(text) % 8)
         yield int(text, 2).to_bytes(len(text) // 8, "big")
 
@@ -120,8 +129,8 @@ def encode(model_path, samples, start=0):
     for first in [*range(0, last, length), last]:
         for k, name in enumerate(facts["plan.names"]):
             position = start + first
-            y, means = measure(facts, arrays, samples[k, first : first + length], k, position)
+            y, means, rest = measure(facts, arrays, samples[k, first : first + length], k, position)
             tag = word(word(facts["identity"], k), position) >> 48
             b = int(arrays["plan.bits"][k]) if "plan.bits" in arrays else 32
-            packets += [(name, part) for part in pack(tag, position, y, means, b, facts["payload"])]
+            packets += [(name, part) for part in pack(tag, position, y, means, rest, b, facts["payload"])]
     return packets

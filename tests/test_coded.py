@@ -69,7 +69,7 @@ def test_every_kind_of_evidence_can_be_coded_and_stale(changes):
 
 def test_a_recording_can_be_coded():
     recording = scenario(signal__file=waves(length=512), signal__window=128, allocation__mean_rate=0.3)
-    plain, coded = run(recording), run(recording, link__bits="auto")
+    plain, coded = (run(recording, link__mode="message-passing", link__bits=bits) for bits in (None, "auto"))
     assert coded.nmse_db < plain.nmse_db + 0.3 < -8
     assert coded.bytes < plain.bytes / 15
 

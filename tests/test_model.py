@@ -69,6 +69,7 @@ def test_the_ecg_decodes_in_another_process_as_in_a_run(data, tmp_path, bits):
     "changes",
     [
         {"link__bits": 6},
+        *({"sensors__matrix": kind} for kind in ("gaussian", "coefficients")),
         *(
             {"sensors__matrix": kind}
             for kind in ("rademacher", "sparse-binary", "dct", "subsample", "staggered")
@@ -157,18 +158,20 @@ def test_a_stream_can_be_encoded_and_decoded_piece_by_piece(model, packets):
         model.decode(model.encode(LATER, start=2**32))
 
 
-def test_gaps_stay_empty_and_are_named(model, packets):
+def test_gaps_are_filled_from_the_others_or_stay_empty_and_are_named(model, packets):
     values = LATER.copy()
     values[3], values[0, 300:310] = np.nan, np.nan
     sent = model.encode(values)
-    decoded = model.decode(sent[3:7] + sent[8:])
-    empty = np.zeros(LATER.shape, dtype=bool)
-    empty[3] = empty[:, :128] = empty[1, 256:384] = True
+    decoded = model.decode(sent[3:8] + sent[9:])
+    empty, filled = np.zeros((2, *LATER.shape), dtype=bool)
+    empty[:, :128] = filled[3, 128:] = filled[1, 256:384] = filled[0, 300:310] = True
     assert np.array_equal(np.isnan(decoded.signals), empty)
     assert np.array_equal(np.isnan(decoded.std), empty)
-    assert "sensor =east, samples 256 to 383" in decoded.notes[0]
-    whole = np.square(model.decode(packets).signals - LATER)[~empty].mean()
-    assert np.square(decoded.signals - LATER)[~empty].mean() < 1.5 * whole
+    assert np.array_equal(decoded.filled, filled)
+    assert "filled in: sensor north, samples 300 to 309; sensor =east, samples 256 to 383" in decoded.notes[0]
+    assert "left empty: sensor north, samples 0 to 127" in decoded.notes[1]
+    whole = np.square(model.decode(packets).signals - LATER)[~empty & ~filled].mean()
+    assert np.square(decoded.signals - LATER)[~empty & ~filled].mean() < 1.5 * whole
     assert model.decode([]).signals.shape == (4, 0)
 
 
@@ -181,7 +184,8 @@ def test_bad_packets_are_named_and_left_out(model, packets):
         "another model": foreign,
         "another model or sensor": good._replace(sensor="west"),
         "does not have": good._replace(sensor="nowhere"),
-        "version 3": good._replace(payload=bytes([good.payload[0] + 16]) + good.payload[1:]),
+        "damaged": good._replace(payload=bytes([good.payload[0] + 16]) + good.payload[1:]),
+        "version 4": good._replace(payload=bytes([good.payload[0] + 32]) + good.payload[1:]),
     }
     for cause, packet in bad.items():
         decoded = model.decode([*packets[:4], packet])
@@ -199,7 +203,7 @@ def test_values_arrive_within_half_a_step_with_ten_bytes_of_framing(seed, bits, 
     level = values[:1][:mean] * 1000
     (payload,) = pack(7, 2**33 - 1, level, values[1:], bits)
     assert len(payload) <= np.ceil((count + mean) * bits / 8) + 10
-    *arrived, step = unpack(payload, count, bits, mean)
+    *arrived, step, _ = unpack(payload, count, bits, mean)
     held = np.clip(values[1:], -step * 2 ** (bits - 1), step * 2 ** (bits - 1))  # the outer cells are open
     assert np.abs(np.concatenate(arrived) - [*level, *held]).max() <= 0.501 * step
     assert (
@@ -214,7 +218,7 @@ def test_the_mean_is_measured_with_noise_and_sent_like_the_rest():
         result = run(BASE, **changes)
         return np.abs((result.estimates - result.signals)[:, 1024:].reshape(4, -1, 128).mean(axis=2)).mean()
 
-    assert error_of_means(link__mode="upload") < 1e-8
+    assert error_of_means(link__bits=32) < 1e-8
     for changes in ({"sensors__snr_db": 0}, {"link__mode": "upload", "link__bits": 2}):
         assert 1e-3 < error_of_means(**changes) < 0.1
 
@@ -229,7 +233,7 @@ def test_files_that_are_not_models_are_refused_and_none_is_overwritten(model, tm
     model.save(tmp_path / "model.npz")
     with pytest.raises(csnet.InputError, match="cannot be written"):
         model.save(tmp_path / "model.npz")
-    np.savez(tmp_path / "newer.npz", format=3)
+    np.savez(tmp_path / "newer.npz", format=4)
     model.prior.save(tmp_path / "prior.npz")
     (tmp_path / "cut.npz").write_bytes((tmp_path / "model.npz").read_bytes()[:-40])
     for name in ("newer.npz", "prior.npz", "cut.npz", "absent.npz"):

@@ -40,7 +40,7 @@ def check(tmp_path):
     return same_bytes
 
 
-@pytest.mark.parametrize("matrix", MIXING + SAMPLING)
+@pytest.mark.parametrize("matrix", [*MIXING, *SAMPLING, "coefficients"])
 def test_every_matrix_with_unequal_power(check, matrix):
     check(fit_recording(sensors__matrix=matrix, sensors__power=[0.5, 1, 3]), SAMPLES)
 
@@ -61,9 +61,10 @@ def test_shared_matrices(check, matrix):
     check(fit_recording(sensors__matrix=matrix, sensors__shared_matrix=True), SAMPLES)
 
 
+@pytest.mark.parametrize("matrix", ["gaussian", "coefficients"])
 @pytest.mark.parametrize("bits", [1, 7, 12, None])
-def test_bits(check, bits):
-    check(fit_recording(link__bits=bits), SAMPLES)
+def test_bits(check, bits, matrix):
+    check(fit_recording(link__bits=bits, sensors__matrix=matrix), SAMPLES)
 
 
 @pytest.mark.parametrize("bits", [3, 12, "auto", None])

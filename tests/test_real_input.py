@@ -116,12 +116,13 @@ def test_a_fitted_covariance_is_as_good_as_scikit_learns_factor_analysis(sensors
     assert divergence(ours) < 1.1 * divergence(FactorAnalysis(rank).fit(samples).get_covariance()) + 0.01
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_a_plan_for_a_target_is_predicted_to_meet_it(seed):
+@pytest.mark.parametrize(("seed", "matrix"), [(0, "gaussian"), (1, "coefficients"), (2, "coefficients")])
+def test_a_plan_for_a_target_is_predicted_to_meet_it(seed, matrix):
     random = np.random.default_rng(seed)
     sources = lfilter([1], [1, -1.9, 0.905], random.normal(size=(3, 4096)))
     values = random.normal(size=(60, 3)) @ sources + 0.2 * random.normal(size=(60, 4096))
-    planned = plan(recording(values, signal__window=512, allocation__mean_rate=None, target_rmse=2))
+    keys = {"allocation__mean_rate": None, "target_rmse": 2, "sensors__matrix": matrix}
+    planned = plan(recording(values, signal__window=512, **keys))
     assert not any("short" in note for note in planned.notes)
     assert planned.predicted_mse.max() <= 2**2
 
@@ -199,21 +200,11 @@ def test_several_pictures_share_a_support(tmp_path, shape):
     assert Image.open(tmp_path / "out" / "reconstruction-2.png").size == shape[::-1]
 
 
-def test_lifetimes_in_four_ways():
-    base = recording(waves(length=2048), allocation__mean_rate=None, target_rmse=0.1, energy__idle_watts=0)
-    table = csnet.lifetime(base, backend="local").table.set_index("way")
-    assert list(table.sort_values("days").index) == ["message passing", "raw", "upload", "subsampling"]
-    raw_joules = 128 * 1e-4 + 8 * table["bytes"]["raw"] / 4 / 8 * (5e-8 + 1e-10 * 400)
-    assert table["days"]["raw"] == pytest.approx(20_000 / raw_joules * 128 / 86_400)
-    assert (table["rmse"] < 0.1).all()
-
-
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
         ({"sensors__matrix": "staggered", "signal__basis": "db4"}, "subsampling misses the wavelets"),
         ({"sensors__matrix": "subsample", "allocation__column_power": "minimax"}, "must be uniform"),
-        ({"allocation__mean_rate": None}, "needs a budget"),
         ({"signal__window": 2000}, "do not fit"),
         ({"signal__basis": "bior2.2"}, "orthogonal wavelet"),
         ({"sensors__count": 3}, "has 4 sensors"),
@@ -256,11 +247,3 @@ def test_a_constant_recording_is_exact():
     result = run(recording(np.full((2, 1024), 3.3)))
     assert result.mse.tolist() == [0, 0]
     assert "spline" not in repr(result)
-
-
-def test_lifetimes_do_not_depend_on_when_a_battery_would_run_out():
-    full, small = (
-        csnet.lifetime(recording(energy__battery_joules=joules), backend="local").table
-        for joules in (1e4, 0.01)
-    )
-    assert (small["days"] * 1e6).tolist() == pytest.approx(full["days"].tolist())

@@ -103,3 +103,14 @@ def test_models_and_packets_decode_about_as_well_as_they_did(bits, rmse):
         model.encode(signals),
     ):
         assert np.square(model.decode(packets).signals - signals).mean() ** 0.5 < rmse
+
+
+def test_a_result_and_a_model_of_format_2():
+    record, folder = json.loads((RELEASE / "format-2" / "results.json").read_text()), RELEASE / "format-2"
+    result, model = csnet.load(folder), csnet.load(folder / "model.npz")
+    assert_holds(result, record["stored"], np.load(folder / "arrays.npz"))
+    assert "Measured NMSE" in repr(result)
+    lines = map(json.loads, (folder / "packets.jsonl").read_text().splitlines())
+    packets = [(line["sensor"], bytes.fromhex(line["payload"])) for line in lines]
+    assert model.encode(waves(2, 128)) == packets
+    assert np.square(model.decode(packets).signals - waves(2, 128)).mean() ** 0.5 < 0.1

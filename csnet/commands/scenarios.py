@@ -144,7 +144,7 @@ def lifetime(
     address: Address = None,
     workers: Workers = None,
 ) -> None:
-    """Compare battery life under message passing, upload, plain subsampling and raw transmission."""
+    """Say which way to send the signals meets the target and lasts longest."""
     _carry_out("Running", csnet.lifetime, locals())
 
 

@@ -23,6 +23,8 @@ def fingerprints(cells: Sequence[Simulation]) -> list[str]:
         model, plan, settings = cell.model, cell.model.plan, cell.scenario.to_dict(defaults=True)
         settings.pop("trials", None)
         settings["signal"].pop("file", None)
+        sensors = settings["sensors"]  # in the order that journals have, with the matrix that was chosen
+        sensors |= {key: sensors.pop(key, model.ensemble.name) for key in ("matrix", "shared_matrix")}
         policy = resolve(cell.scenario.allocation.rates, "allocation.rates")
         own = [policy, model.ensemble.kind, getattr(cell.signals, "function", None)]
         inputs = [getattr(cell.signals, "values", None), cell.network.positions]

@@ -25,6 +25,7 @@ from csnet.simulation.results import Progress
 from csnet.simulation.simulation import Simulation
 from fusion.decoders.table import DEFAULT
 from sensors.errors import InputError
+from sensors.operators.ensemble import GAUSSIAN
 
 Cell = tuple[dict[str, Any], Scenario]  # its labels, and what it runs
 Choices = Sequence[Any] | Mapping[str, Any] | None
@@ -69,7 +70,9 @@ def compare(
         own = _named(denoisers or [fusion.denoiser] * bool(fusion.denoiser))
         methods |= {name + DENOISER: (DEFAULT, denoiser) for name, denoiser in own.items()}
     named, common, cells = _named(policies or [allocation.rates]), {}, []
-    if len(named) > 1 and not (allocation.budget or allocation.mean_rate or allocation.bytes):
+    if len(named) > 1 and not (
+        allocation.budget or allocation.mean_rate or allocation.bytes or scenario.coded
+    ):
         common["allocation.budget"] = plan(scenario).budget
     for (name, policy), (label, method) in itertools.product(named.items(), methods.items()):
         labels = ({"policy": name} if policies else {}) | (
@@ -137,7 +140,7 @@ def _experiment(
 ) -> Experiment:
     journal = Journal(None if out is None else Path(out), overwrite)
     with claimed(scenario, out, overwrite or journal.exists()):
-        simulations = [prepared(variant) for _, variant in cells]
+        simulations = [prepared(variant) for variant in _alike(cells)]
         with backend_named(backend, address, workers) as place:
             workers = workers or place.capacity()
             simulations = plan_cells(place, simulations, workers)
@@ -148,6 +151,20 @@ def _experiment(
     return experiment
 
 
+def _alike(cells: list[Cell]) -> list[Scenario]:
+    """Decoders and links are compared on the same matrices, not each on the best that it allows."""
+    if not any(
+        key == "decoder" or key.startswith(("fusion.", "link.mode", "link.delay")) for key in cells[0][0]
+    ):
+        return [variant for _, variant in cells]
+    return [
+        variant.updated(
+            {"sensors.matrix": GAUSSIAN} if variant.sensors.matrix is None and not variant.coded else {}
+        )
+        for _, variant in cells
+    ]
+
+
 def _tabulated(
     kind: str, scenario: Scenario, cells: list[Cell], simulations: list[Simulation], rows: list[list[Row]]
 ) -> Experiment:
@@ -156,7 +173,7 @@ def _tabulated(
         made = simulation.model.plan
         table.append(labels | summarised(made, own, rows[0] if kind == "compare" else None))
         trials += [labels | row for row in own]
-        for note in (made if kind == "compare" else simulation.planner.draft).notes:
+        for note in made.notes if kind == "compare" else simulation.notes + simulation.planner.draft.notes:
             notes.setdefault(note, []).append(", ".join(map(str, labels.values())))
     lines = [
         note if len(who) == len(cells) else f"{'; '.join(who[:8])}: {note}" for note, who in notes.items()

@@ -1,4 +1,4 @@
-"""`lifetime`: how long the batteries last, in four ways to get the same signals to fusion."""
+"""`lifetime`: the verdict on how to get a scenario's signals to fusion."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -7,32 +7,31 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from csnet.experiments import ways
+from csnet.experiments.raw import raw_totals
+from csnet.experiments.ways import CODING, METHODS, PASSING, RAW, UPLOAD
 from csnet.fitting.steps import planned, prepared
-from csnet.fitting.validation import held_out
 from csnet.output.presentable import Experiment
 from csnet.output.saving import claimed
+from csnet.results.plans import Plan
 from csnet.results.totals import Totals, ratio
 from csnet.runtime.sessions import backend_named
 from csnet.scenario.schema import Scenario, ScenarioLike
-from csnet.scenario.sections import AUTO
 from csnet.scenario.sensors import for_each
-from csnet.simulation.duty import duty_notes
+from csnet.simulation.backend import Backend
+from csnet.simulation.duty import OVER_DUTY, duty_notes
 from csnet.simulation.recorded import Recorded
 from csnet.simulation.results import Progress, simulate
 from csnet.simulation.simulation import Simulation
-from sensors.arrays import Floats, Ints
 from sensors.errors import InputError
-from sensors.links.hops import Hops
-from sensors.links.upload import upload
-from sensors.packets import FULL_BITS, packet_sizes
-from sensors.quantising import Quantised
-from sensors.streams import Purpose, Streams
 
-RAW_BITS = 16  # of a plain sample, where the planner chooses the others' bits
+SAME_ERROR = 1.06  # half a decibel
 COUNTED = [  # without a cost of computing, and with one
     "Energy counts sleep, the samples taken, sending and receiving, but not computation.",
     "Energy counts sleep, the samples taken, sending, receiving and computation.",
 ]
+
+Tried = dict[str, tuple[Simulation, Totals]]
 
 
 def lifetime(
@@ -45,16 +44,17 @@ def lifetime(
     overwrite: bool = False,
     progress: Progress | None = None,
 ) -> Experiment:
-    """Days until the first battery is empty: by message passing, upload, subsampling and raw transmission.
+    """Tune each way to get the signals to fusion, and say which lasts longest while it meets the target.
 
-    The first two are each planned for the scenario. Subsampling, for real input, gets the same budget
-    or, if there is none, the least samples with which a spline reaches the target on the training part.
+    A synthetic scenario has message passing, upload and raw transmission. A recording also has chosen
+    coefficients, subsampling and coding on the node, each tuned on the training part and scored on the rest.
+    With a budget and no target, the least error that the budget buys serves as the target.
 
     Args:
         scenario: as for `run`, like the other arguments.
 
     Returns:
-        An experiment whose `table` has a row for each way.
+        An experiment whose `table` has a row for each way, and whose `recommended` names the best.
     """
     scenario = Scenario.load(scenario)
     with claimed(scenario, out, overwrite):
@@ -70,48 +70,104 @@ def _lifetime(
     with scenario.blamed():
         if scenario.fusion.kind.needs_upload:
             raise InputError("fusion.decoder: lifetimes are compared with a decoder that runs in rounds")
-    uploading, ways, notes = _undying(prepared(scenario.uploading())), {}, list[str]()
-    with backend_named(backend, address, workers) as place, scenario.blamed():
-        uploading = planned(place, uploading)
-        passing = _undying(prepared(_passing(scenario, uploading)))
-        passing = planned(place, replace(passing, workers=workers or place.capacity()))
-        for way, simulation in (("message passing", passing), ("upload", uploading)):
-            result = simulate(place, simulation, progress)
-            ways[way] = _row(simulation, result.mean)
-            notes += [f"{way}: {note}" for note in result.plan.notes + result.notes]
-    plain = {"subsampling": _spline_counts(uploading)} if scenario.real else {}
-    for way, counts in (
-        plain | {"raw": np.full(len(passing.model.names), passing.model.ensemble.size)}
-    ).items():
-        totals = _plain(uploading, counts)
-        ways[way] = _row(uploading, totals)
-        notes += duty_notes(
-            uploading, totals["sending_seconds"] / uploading.signals.windows, f"{way}: This way"
+    first = prepared(scenario)
+    with backend_named(backend, address, workers) as place:
+        tried, said = _tried(place, scenario, first, workers or place.capacity(), progress)
+    reference = tried.get(UPLOAD, next(iter(tried.values())))[0]
+    tried[RAW] = reference, (totals := raw_totals(reference))
+    said[RAW] = duty_notes(reference, totals["sending_seconds"] / first.signals.windows, "This way")
+
+    goal = reference.model.plan if first.scenario.has_target or not scenario.real else None
+    table = pd.DataFrame([{"way": way} | _row(*tried[way], goal) for way in METHODS if way in tried])
+    table.insert(1, "method", table["way"].map(METHODS))
+    notes = first.notes + _merged(said)
+    if goal:
+        table["meets_target"] = table["on_target"] == table["sensors"]
+    else:
+        least = table["rmse"][~table["way"].isin([*CODING, RAW])].min()
+        table["meets_target"] = table["rmse"] <= SAME_ERROR * least
+        notes.append(
+            f"With no target, a way must come within 0.5 dB of the best RMSE at the budget, {least:.3g}."
         )
-    table = pd.DataFrame([{"way": way} | row for way, row in ways.items()])
-    notes.append(COUNTED[bool(uploading.network.radio.transceiver.compute_joules)])
+    # Raw samples are sent until they arrive, and a recording's lossless code stands for them.
+    able = table["meets_target"] & (
+        table["way"] != RAW if scenario.real or scenario.link.confirmed is False else True
+    )
+    able &= table["way"].map(lambda way: not any(OVER_DUTY in note for note in said[way]))
+    best = table[able].fillna({"days": np.inf}).sort_values(["days", "bytes"], ascending=[False, True])
+    table["recommended"] = table.index.isin(best.index[:1])
+    table["command"] = [
+        ""
+        if way == RAW
+        else ways.command("run" if way == PASSING else "fit", scenario, tried[way][0].scenario)
+        for way in table["way"]
+    ]
+    notes.append(COUNTED[bool(first.network.radio.transceiver.compute_joules)])
     return Experiment("lifetime", scenario, ["way"], table, table.iloc[:0], notes)
 
 
-def _undying(simulation: Simulation) -> Simulation:
-    """The days come from the pace at which energy is used."""
-    return replace(simulation, network=replace(simulation.network, radio=simulation.network.radio.undying()))
+def _tried(
+    place: Backend, scenario: Scenario, first: Simulation, workers: int, progress: Progress | None
+) -> tuple[Tried, dict[str, list[str]]]:
+    """Each way's totals, and what there is to say of it. One that real input does not allow is left out."""
+    recorded = first.signals if isinstance(first.signals, Recorded) else None
+    if scenario.coded and not (scenario.has_target or scenario.has_budget):
+        scenario = first.scenario
+    tried: Tried = {}
+    said: dict[str, list[str]] = {}
+    refusals = []
+
+    def attempt(way: str, base: Scenario, changes: dict[str, Any]) -> None:
+        try:
+            simulation = prepared(base.updated(changes), recorded=recorded)
+            # The days come from the pace at which energy is used.
+            network = replace(simulation.network, radio=simulation.network.radio.undying())
+            simulation = planned(place, replace(simulation, network=network, workers=workers, notes=[]))
+            result = simulate(place, simulation)
+            tried[way], said[way] = (simulation, result.mean), result.plan.notes + result.notes
+        except InputError as error:
+            if not recorded:
+                raise
+            refusals.append(error)
+            said[way] = [f"Left out: {str(error).removeprefix(f'{scenario.origin}: ')}."]
+        if progress:
+            progress(len(said), len(METHODS) - 1 if recorded else 2)
+
+    uploading = scenario.uploading()
+    attempt(UPLOAD, uploading, ways.projecting(scenario))
+    attempt(PASSING, scenario, ways.passing(scenario, tried[UPLOAD][0].model.plan if tried else None))
+    if recorded:
+        for way, changes in ways.measuring(scenario):
+            attempt(way, uploading, changes)
+        least = min((totals for _, totals in tried.values()), key=lambda own: own.error.sum(), default=None)
+        errors = np.sqrt(ratio(least.error, least.samples)) if least else np.empty(0)
+        for way, changes in ways.coding(
+            scenario, [float(f"{max(rmse, 1e-30):.3g}") for rmse in errors.tolist()]
+        ):
+            attempt(way, uploading, changes)
+    if not tried:
+        raise refusals[0]
+    return tried, said
 
 
-def _passing(scenario: Scenario, uploading: Simulation) -> Scenario:
-    """A budget in bytes means nothing to message passing, which then gets the upload's measurements."""
-    changes: dict[str, Any] = {"link.mode": None, "link.confirmed": None}
-    if scenario.allocation.bytes:
-        changes |= {"allocation.budget": uploading.model.plan.budget, "link.bits": scenario.link.bits or AUTO}
-    return scenario.updated(changes)
+def _merged(said: dict[str, list[str]]) -> list[str]:
+    """Each note once, after the ways that it holds for."""
+    whose: dict[str, list[str]] = {}
+    for way in METHODS:
+        for note in said.get(way, []):
+            whose.setdefault(note, []).append(way)
+    return [
+        note if len(who) >= max(len(said) - 1, 3) else f"{', '.join(who)}: {note}"
+        for note, who in whose.items()
+    ]
 
 
-def _row(simulation: Simulation, totals: Totals) -> dict[str, Any]:
+def _row(simulation: Simulation, totals: Totals, goal: Plan | None) -> dict[str, Any]:
     plan, windows = simulation.model.plan, simulation.signals.windows
     batteries = for_each(simulation.scenario.energy.battery_joules, len(plan.names), "energy.battery_joules")
     first, met = (
         int((totals.joules / batteries).argmax()),
-        totals.on_target(plan),
+        totals.on_target(goal) if goal else None,
     )
     return {
         "days": totals.lifetime_days(batteries, windows * simulation.window_seconds),
@@ -127,47 +183,5 @@ def _row(simulation: Simulation, totals: Totals) -> dict[str, Any]:
         "nmse_db": totals.nmse_db,
         "rmse": float(np.sqrt(totals.error.sum() / totals.samples.sum())),
         "worst_rmse": float(np.sqrt(ratio(totals.error, totals.samples).max())),
+        "max_error": float(totals["max_error"].max()),
     } | ({} if met is None else {"on_target": int(met.sum()), "sensors": len(met)})
-
-
-def _plain(simulation: Simulation, counts: Ints) -> Totals:
-    """Each sensor takes `counts` evenly spaced samples in a window, and uploads them until they arrive."""
-    signals, model, windows = simulation.signals, simulation.model, []
-    radio, zeros = replace(simulation.network.radio, confirmed=True), np.zeros(len(counts))
-    bits = radio.bits or (RAW_BITS if model.plan.bits is not None else None)
-    packets = packet_sizes(counts, np.full(len(counts), bits or FULL_BITS), False, radio.transceiver.payload)
-    for streams in (Streams(model.seed, 0, window) for window in range(signals.windows)):
-        scores, hops = np.empty((3, len(counts))), Hops(radio, streams)
-        for count in np.unique(counts).tolist():
-            np.copyto(scores, _plain_score(simulation, streams, count, bits), where=counts == count)
-        failed = np.bincount(packets[0], ~upload(hops, *packets)) > 0
-        scores[0, failed] = scores[1, failed]
-        windows.append(
-            Totals.of(scores, counts, hops, simulation.sensing_joules(counts), zeros, zeros, failed, zeros)
-        )
-    return Totals.combined(windows, sum)
-
-
-def _plain_score(
-    simulation: Simulation, streams: Streams, count: int, bits: int | None
-) -> tuple[Floats, ...]:
-    """A sample has noise of the same SNR as the plan's measurements."""
-    signals, plan = simulation.signals, simulation.model.plan
-    if isinstance(signals, Recorded):
-        return signals.spline_score(streams, plan, count, bits)
-    values = signals.draw(simulation.model.prior, streams, np.arange(len(plan.names)))
-    deviation = np.sqrt(plan.noise_variance * plan.rates / plan.power)[:, None]
-    noisy = streams.of(Purpose.BASELINE).normal(values, deviation)
-    return signals.score(values, Quantised.of(noisy, bits).values() if bits else noisy)
-
-
-def _spline_counts(simulation: Simulation) -> Ints:
-    plan, length = simulation.model.plan, simulation.model.ensemble.size
-    counts = np.full(len(plan.names), length)
-    if simulation.planner.problem.budget or plan.target is None or not (folds := held_out(simulation)):
-        return np.full(len(counts), min(length, plan.equal_count))
-    for count in np.unique(np.geomspace(2, length, 40).astype(int))[::-1]:
-        trials = (_plain(fold, np.full(len(counts), count)) for fold in folds)
-        enough = np.all([np.asarray(totals.on_target(plan)) for totals in trials], axis=0)
-        counts[enough & (counts <= 1.3 * count + 1)] = count  # a lucky low count after misses does not stand
-    return counts

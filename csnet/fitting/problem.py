@@ -12,15 +12,17 @@ from csnet.planning.planner import Planner
 from csnet.planning.policies import BUILT_IN, Listed
 from csnet.planning.powers import column_rule
 from csnet.planning.problem import Problem
+from csnet.priors import Fitted
 from csnet.results.plans import Plan
 from csnet.scenario.plugins import name_of, resolve
 from csnet.scenario.rules import given
 from csnet.scenario.schema import Scenario
 from csnet.scenario.sections import MAX_RATE
-from csnet.scenario.sensors import class_names, for_each, sensor_values
+from csnet.scenario.sensors import class_names, for_each, sensor_values, targets
 from csnet.simulation.simulation import Signals
 from fusion.decoders.base import DEFAULT_TARGET
 from fusion.decoders.message_passing import round_limit
+from fusion.recordings.profile import FLAT, Profile
 from fusion.repetition import novelty
 from sensors.arrays import Floats
 from sensors.bases import Basis
@@ -29,6 +31,8 @@ from sensors.errors import InputError
 from sensors.links.radio import Radio
 from sensors.operators.ensemble import Ensemble
 from sensors.priors.mixture import GaussianMixture
+
+CREST = 4.0  # a window's greatest error over its RMSE, from where the check on held-out windows starts
 
 
 class Statistics(NamedTuple):
@@ -41,12 +45,20 @@ class Statistics(NamedTuple):
     energy: Floats  # the true mean square of a coefficient, against which noise is set
     offsets: Floats
     notes: list[str]
+    profile: Profile | None = None
+    saved: Fitted | None = None
 
 
 def planner_of(
     scenario: Scenario, signals: Signals, statistics: Statistics, ensemble: Ensemble, radio: Radio
 ) -> Planner:
     problem, rule = _problem(scenario, signals, statistics, ensemble, radio), scenario.allocation.column_power
+    stated = problem = _with_target(scenario, problem, signals.names)
+    if (greatest := targets(scenario, "target_max_error", signals.names)) is not None:
+        target = (greatest / CREST) ** 2 / np.maximum(problem.prior.energy, 1e-100)
+        problem = replace(
+            problem, target=target if problem.target is None else np.minimum(target, problem.target)
+        )
     fixed = ensemble.subsamples or not ensemble.orthonormal
     if fixed and rule not in ("optimal", "uniform"):
         raise InputError(
@@ -79,12 +91,18 @@ def planner_of(
         energy=problem.prior.energy,
         predicted_mse=unknown,
         predicted_history=unknown,
-        target=problem.target,
+        target=stated.target,
         bits=problem.bits.astype(np.int64) if problem.bits.any() else None,
         notes=statistics.notes + _assumptions(scenario, ensemble),
-        target_rmse=np.sqrt(problem.target * np.maximum(problem.prior.energy, 1e-100))
-        if problem.absolute and problem.target is not None
+        target_rmse=np.sqrt(stated.target * np.maximum(problem.prior.energy, 1e-100))
+        if stated.absolute and stated.target is not None
         else None,
+        target_max_error=greatest,
+        matrix=scenario.sensors.encoder if scenario.coded else ensemble.name,
+    )
+    # The error of a sensor that was at rest in training says nothing of the bits that it will need.
+    least_bits = (
+        np.ceil(np.interp(statistics.profile.flatness, [FLAT, 0.4], [1, 9])) if statistics.profile else 1.0
     )
     return Planner(
         problem,
@@ -93,6 +111,7 @@ def planner_of(
         "uniform" if fixed else "optimal" if rule == "optimal" else "given",
         statistics.known,
         _bits(scenario, problem, policy),
+        least_bits,
     )
 
 
@@ -117,10 +136,6 @@ def _policy(rates: Any, problem: Problem, known: bool) -> Any:
     ):
         raise InputError("allocation.rates: a policy should be a function of the problem")
     budget = problem.budget or problem.bytes
-    if budget is None and problem.target is None:
-        raise InputError(
-            "allocation.budget: real input needs a budget or a mean_rate, or a target_db or target_rmse"
-        )
     if budget is None and not (known or problem.sparse):
         raise InputError("allocation.budget: is needed where the prior is learned from the measurements")
     return policy
@@ -146,7 +161,7 @@ def _problem(
     ratio = (
         np.nan_to_num(10 ** (-values["snr_db"] / 10)) * statistics.energy / np.maximum(prior.energy, 1e-300)
     )
-    problem = Problem(
+    return Problem(
         prior=prior,
         noise_variance=values["noise_variance"],
         noise_to_signal=ratio,
@@ -176,15 +191,15 @@ def _problem(
         payload=radio.transceiver.payload,
         sends_mean=bool(statistics.offsets.size),
         copies=np.ones(count),
+        profile=statistics.profile if ensemble.selects else None,
     )
-    return _with_target(scenario, problem)
 
 
-def _with_target(scenario: Scenario, problem: Problem) -> Problem:
+def _with_target(scenario: Scenario, problem: Problem, names: list[str]) -> Problem:
     if scenario.target_db is not None:
         return replace(problem, target=np.full(problem.count, 10 ** (scenario.target_db / 10)))
-    if scenario.target_rmse is not None:
-        return replace(problem, target=scenario.target_rmse**2 / np.maximum(problem.prior.energy, 1e-100))
+    if (rmse := targets(scenario, "target_rmse", names)) is not None:
+        return replace(problem, target=rmse**2 / np.maximum(problem.prior.energy, 1e-100))
     if scenario.real:
         return problem
     floor = noise_floor(problem, rate=1.0)
@@ -215,7 +230,8 @@ def _assumptions(scenario: Scenario, ensemble: Ensemble) -> list[str]:
         "the joint decoder": not scenario.fusion.kind.predicted,
         "a fully shared support": scenario.signal.private_sparsity,
         "signals that follow the prior": given(scenario, ["signal.amplitudes", "signal.source"]),
-        "independent Gaussian matrices": not ensemble.independent or (ensemble.shared and scenario.real),
+        "independent Gaussian matrices": not (ensemble.independent or ensemble.selects)
+        or (ensemble.shared and scenario.real),
         "the DCT as the basis": not ensemble.orthonormal,
     }
     assumed = [what for what, lacks in lacking.items() if lacks]

@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from csnet.fitting.defaults import matrices, settled
 from csnet.fitting.problem import Statistics, planner_of
 from csnet.fitting.training import train
-from csnet.fitting.validation import validated
+from csnet.fitting.validation import compared, validated
 from csnet.fitting.worst_case import for_the_worst_case
+from csnet.model.coding import coded
 from csnet.model.model import Model
 from csnet.planning.policies import equal, optimal
 from csnet.priors import own_prior
@@ -30,60 +32,103 @@ from sensors.priors.mixture import BernoulliGaussian
 from sensors.steps.linear import solved_directly
 
 
-def prepared(scenario: Scenario, simulated: bool = True) -> Simulation:
-    """Read the input, learn from it, and check all that can be checked. The model's plan is still a draft."""
+def prepared(scenario: Scenario, simulated: bool = True, recorded: Recorded | None = None) -> Simulation:
+    """Read the input, unless it is `recorded` already; learn from it, and check all that can be checked.
+
+    The model's plan is still a draft.
+    """
     signals: Signals
     subsampled, seconds = Ensemble(scenario.sensors.matrix, ()).subsamples, scenario.signal.sample_seconds
     with scenario.blamed():
         if scenario.real:
-            signals = recorded = Recorded.of(scenario, simulated)
-            statistics, seconds = (
-                train(scenario, recorded, subsampled),
-                seconds or recorded.input.recording.sample_seconds,
-            )
+            signals = recorded = recorded or Recorded.of(scenario, simulated)
+            scenario, notes = settled(scenario, len(signals.shape) == 1)
+            statistics = train(scenario, recorded, subsampled)
+            seconds = seconds or recorded.input.recording.sample_seconds
         else:
-            signals = Synthetic.of(scenario)
+            signals, notes = Synthetic.of(scenario), []
             statistics = _stated(scenario, signals, subsampled)
-        matrix = _matrix(scenario.sensors.matrix, math.prod(signals.shape))
+        saved, profile = statistics.saved, statistics.profile
+        profiled = bool(saved or (profile and scenario.signal.prior in (None, "fitted")))
+        if not profiled and (scenario.coded or scenario.selects):
+            raise InputError(
+                f"sensors.{'encoder' if scenario.coded else 'matrix'}: needs a recording with a training "
+                "part, and a prior that is fitted on it"
+            )
+        kind, *rivals = matrices(scenario, profiled, saved.matrix if saved else None)
+        matrix = _matrix(kind, math.prod(signals.shape))
         ensemble = Ensemble(matrix, signals.shape, statistics.basis, scenario.sensors.shared_matrix)
         network = Network.of(scenario, signals.names)
         planner = planner_of(scenario, signals, statistics, ensemble, network.radio)
         link = scenario.link.bits, network.radio.transceiver.payload
-        facts = scenario.seed, statistics.offsets, *link, seconds, scenario.fusion
+        facts = scenario.seed, statistics.offsets, *link, seconds, scenario.fusion, profile
         model = Model(
-            planner.draft, statistics.prior, statistics.known, ensemble, *facts, 0, scenario.fusion.made()
+            planner.draft, statistics.prior, statistics.known, ensemble, *facts, loaded=scenario.fusion.made()
         )
-    return Simulation(scenario, signals, network, model, planner)
+    growth = saved.growth if saved and saved.matrix == ensemble.name else None
+    return Simulation(
+        scenario, signals, network, model, planner, rivals=tuple(rivals), growth=growth, notes=notes
+    )
 
 
 def planned(backend: Backend, simulation: Simulation) -> Simulation:
-    simulation = _allocated(backend, simulation)
+    with simulation.scenario.blamed():
+        simulation = _coded(simulation) if simulation.scenario.coded else _matched(backend, simulation)
+    simulation = simulation.noted(simulation.notes)
     if not (simulation.scenario.link.radio or simulation.scenario.uploads):
         return simulation
-    plan, subject = (
-        simulation.model.plan,
-        "The plan" if simulation.scenario.uploads else "A usual run of this plan",
+    subject = "The plan" if simulation.scenario.uploads else "A usual run of this plan"
+    sending, size = planned_sending(simulation), simulation.model.plan.bytes
+    return simulation.noted(duty_notes(simulation, sending, subject, size))
+
+
+def _coded(simulation: Simulation) -> Simulation:
+    scenario, signals, planner = simulation.scenario, simulation.signals, simulation.planner
+    assert isinstance(signals, Recorded)
+    problem = planner.problem
+    every = np.ones(problem.count)
+    plan = replace(
+        planner.draft, measurements=np.full(problem.count, problem.n), noise_variance=problem.noise_at(every)
     )
-    notes = plan.notes + duty_notes(simulation, planned_sending(simulation), subject, plan.bytes)
-    return simulation.under(replace(plan, notes=notes), simulation.planner)
+    model = replace(simulation.model, plan=replace(plan, column_power=np.ones(1)))
+    return replace(
+        simulation, model=coded(model, signals.values[:, : signals.training], scenario.allocation.bytes)
+    )
+
+
+def _matched(backend: Backend, simulation: Simulation) -> Simulation:
+    """With the best of the matrices that it may have, and with a plan for a target checked."""
+    notes: list[str] = []
+    try:
+        simulation = _allocated(backend, simulation)
+        best, notes = compared(simulation) if simulation.rivals else (None, [])
+    except InputError:
+        if not simulation.rivals:
+            raise
+        best = simulation.rivals[0]
+    if best not in (None, simulation.model.ensemble.name):
+        assert isinstance(simulation.signals, Recorded)
+        other = prepared(simulation.scenario.updated({"sensors.matrix": best}), recorded=simulation.signals)
+        simulation = _allocated(backend, replace(simulation, model=other.model, planner=other.planner))
+    planner = simulation.planner
+    if simulation.scenario.real and planner.problem.budget is None and planner.policy in (optimal, equal):
+        simulation = simulation.under(*validated(backend, simulation, planner.policy is equal))
+    return simulation.noted(notes)
 
 
 def _allocated(backend: Backend, simulation: Simulation) -> Simulation:
-    scenario = simulation.scenario
-    with scenario.blamed():
-        simulation = simulation.under(*backend.ask_planner(simulation.planner.plan))
-        planner = simulation.planner
-        if scenario.signal.amplitudes == "three-point":
-            return replace(simulation, model=for_the_worst_case(simulation.model))
-        model, ensemble = simulation.model, simulation.model.ensemble
-        exact = scenario.real and (ensemble.subsamples or not ensemble.orthonormal)
-        if exact and not solved_directly(int(model.counts.max()), model.plan.n):
-            raise InputError(
-                "signal.window: too long for subsampling or a dictionary; "
-                "1024 measurements a window is the most"
-            )
-        if scenario.real and planner.problem.budget is None and planner.policy in (optimal, equal):
-            return simulation.under(validated(backend, simulation, planner.policy is equal), planner)
+    scenario, simulation = (
+        simulation.scenario,
+        simulation.under(*backend.ask_planner(simulation.planner.plan)),
+    )
+    if scenario.signal.amplitudes == "three-point":
+        return replace(simulation, model=for_the_worst_case(simulation.model))
+    model, ensemble = simulation.model, simulation.model.ensemble
+    exact = scenario.real and (ensemble.subsamples or not ensemble.orthonormal)
+    if exact and not solved_directly(int(model.counts.max()), model.plan.n):
+        raise InputError(
+            "signal.window: too long for subsampling or a dictionary; 1024 measurements a window is the most"
+        )
     return simulation
 
 

@@ -1,22 +1,23 @@
 """A basis and a prior for real input, from its training part."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from math import ceil
 
 import numpy as np
 
 from csnet.fitting.problem import Statistics
 from csnet.learning import LearnedDictionary
-from csnet.model.model import has_values
-from csnet.priors import own_prior
+from csnet.model.model import Model, has_values
+from csnet.priors import Fitted, own_prior
 from csnet.reading.recording import listed
 from csnet.scenario.schema import Scenario
 from csnet.simulation.recorded import Recorded
 from csnet.simulation.results import GENERIC
 from fusion.dictionaries.basis import DictionaryBasis, learn_basis
-from fusion.fitting import fit_prior, generic_prior
-from sensors.arrays import Floats, Mask, row_squares
+from fusion.fitting import fit_prior, generic_prior, with_lines
+from fusion.recordings.profile import Profile
+from fusion.recordings.profiling import fit_profile
+from sensors.arrays import Floats, Ints, Mask, row_squares
 from sensors.bases import Basis, Cosines, Wavelets, named_basis
 from sensors.encoder import without_gaps
 from sensors.errors import InputError
@@ -40,10 +41,17 @@ def train(scenario: Scenario, signals: Recorded, subsampled: bool) -> Statistics
         raise InputError("signal.prior: 'fitted' needs a training part; raise signal.train")
     if choice != "fitted" and not basis.orthonormal:
         raise InputError("signal.prior: must be 'fitted' with a dictionary")
-    if choice == "fitted" and not picture:
+    saved = (
+        None if choice in ("fitted", "learned") else Fitted.load(choice, signals.names, int(basis.edges[-1]))
+    )
+    profile = None
+    if signals.training:
         windows = _windows(signals, 0, signals.training, subsampled)
+        profile = _profile(signals, 0, signals.training, windows)
+    if choice == "fitted" and profile:
         name(~windows.any(axis=(0, 2)), "Constant or missing in training, so taken to be like the others")
-        prior = _fit(windows, basis)
+        free = isinstance(basis, Cosines) and not isinstance(scenario.allocation.column_power, list)
+        prior = _fit(windows, basis, with_lines(basis.edges, profile.variances) if free else None)
         # State evolution knows nothing of atoms that overlap.
         planned = prior if basis.orthonormal else _fit(windows, Cosines(signals.shape))
         energy = planned.energy
@@ -59,28 +67,38 @@ def train(scenario: Scenario, signals: Recorded, subsampled: bool) -> Statistics
             prior = _fit(_centred(signals, 0).reshape(1, count, *signals.shape), basis)
             notes.append("The prior was fitted on the picture itself, which flatters the result.")
         else:
-            prior = own_prior(choice, "signal.prior", count, int(basis.edges[-1]))
+            prior = saved.prior if saved else own_prior(choice, "signal.prior", count, int(basis.edges[-1]))
         planned = prior
     if signals.windows:
         name(~has_values(signals.values[:, signals.training :]), "Not scored, for lack of values")
     if gaps := int(np.isnan(signals.values).sum()):
-        notes.append(
-            f"{gaps:,} values are missing. They were interpolated for sensing and left out of the score."
-        )
-    offsets = np.zeros((count, 1))
-    if signals.training:
-        offsets[:, 0] = [np.median(without_gaps(row[None, : signals.training])) for row in signals.values]
-    return Statistics(basis, prior, planned, choice != "learned", energy, offsets, notes)
+        notes.append(f"{gaps:,} values are missing, and left out of the score.")
+    profile = saved.profile if saved else profile
+    offsets = profile.offsets[:, None] if profile else np.zeros((count, 1))
+    return Statistics(basis, prior, planned, choice != "learned", energy, offsets, notes, profile, saved)
 
 
-def folds(signals: Recorded, basis: Basis, subsampled: bool) -> Iterator[tuple[Recorded, GaussianMixture]]:
-    """Each half of the training part as signals to decode, with a prior fitted on the other half."""
-    middle, length = signals.training // 2, signals.shape[0]
+def folds(
+    signals: Recorded, model: Model, refit: bool
+) -> Iterator[tuple[Recorded, GaussianMixture, Profile]]:
+    """Each half of the training part as signals to decode, with what the other half shows."""
+    middle, length, ensemble = signals.training // 2, signals.shape[0], model.ensemble
     halves = (0, middle), (middle, signals.training)
     for seen, (start, stop) in (halves, halves[::-1]) if middle >= length else ():
         firsts = np.linspace(start, stop - length, min(ceil((stop - start) / length), HELD_OUT)).astype(int)
-        fold = replace(signals, spans=[(first, first) for first in firsts.tolist()])
-        yield fold, _fit(_windows(signals, *seen, subsampled), basis)
+        windows, prior = _windows(signals, *seen, ensemble.subsamples), model.prior
+        if refit and ensemble.basis:
+            prior = _fit(windows, ensemble.basis, prior.edges)
+        yield signals.excerpts(firsts), prior, _profile(signals, *seen, windows)
+
+
+def _profile(signals: Recorded, start: int, stop: int, windows: Floats) -> Profile:
+    """The samples' statistics come from evenly spread stretches, if there are too many."""
+    samples, length = signals.values[:, start:stop], 32 * signals.shape[0]
+    if (count := max(TRAINING_VALUES // (length * len(samples)), 2)) * length < stop - start:
+        firsts = np.linspace(0, stop - start - length, count).astype(int)
+        samples = np.hstack([samples[:, first : first + length] for first in firsts])
+    return fit_profile(signals.names, samples, windows, min((stop - start) / signals.shape[0], len(windows)))
 
 
 def _basis(scenario: Scenario, signals: Recorded, subsampled: bool) -> Basis:
@@ -123,9 +141,9 @@ def _centred(signals: Recorded, start: int) -> Floats:
     return np.asarray(rows - rows.mean(axis=1, keepdims=True))
 
 
-def _fit(windows: Floats, basis: Basis) -> GaussianMixture:
+def _fit(windows: Floats, basis: Basis, edges: Ints | None = None) -> GaussianMixture:
     coefficients = basis.analyse(windows.reshape(-1, *windows.shape[2:])).reshape(*windows.shape[:2], -1)
     if basis.orthonormal:
-        return fit_prior(coefficients, basis.edges)
+        return fit_prior(coefficients, basis.edges if edges is None else edges)
     # On atoms that overlap, the rounds diverge under a mixture or correlation. This takes one exact step.
     return fit_prior(coefficients, basis.edges, components=1).uncorrelated()

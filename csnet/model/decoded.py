@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from csnet.reading.recording import listed
-from sensors.arrays import Floats
+from sensors import frames
+from sensors.arrays import Floats, Mask
 from sensors.encoder import Encoder
 from sensors.errors import InputError
+from sensors.frames import DAMAGED, is_frame
 from sensors.packets import HEADER, VERSION, Header, Packet, index_of
 
 if TYPE_CHECKING:
@@ -18,21 +20,24 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Decoded:
-    """Signals from packets. Where a sensor's packet is missing, its samples are NaN.
+    """Signals from packets. Samples that did not arrive are filled from the others, or else are NaN.
 
     Attributes:
         names: of the sensors, in the model's order.
         signals: (sensors, samples), or (sensors, height, width) for a picture.
-        std: shaped like `signals`, the deviation of the error that the decoder expects over each window;
-            NaN from a decoder that has no rounds, and with a dictionary as the basis.
+        std: shaped like `signals`, the deviation of each sample's error; NaN where the signal is, from a
+            comparison decoder that has no rounds, and with a dictionary as the basis.
+        filled: shaped like `signals`, the samples that were filled in.
         start: the place of the first sample in the stream.
         sample_seconds: the time between samples, if the model knows it.
-        notes: the packets that were left out or missing, and the windows that did not converge.
+        notes: what was left out, filled in or left empty, sensors at fault, windows that did not converge,
+            and where the signals have left the model.
     """
 
     names: list[str]
     signals: Floats
     std: Floats
+    filled: Mask
     start: int
     sample_seconds: float | None
     notes: list[str]
@@ -49,11 +54,32 @@ class Decoded:
 
 
 def sorted_out(
-    packets: Iterable[Packet], names: list[str], encoder: Encoder, start: int
+    packets: Iterable[Packet], names: list[str], encoder: Encoder, coded: bool, start: int
 ) -> tuple[dict[int, dict[int, list[bytes]]], list[str]]:
     """The payloads by position and sensor, and notes on those that are left out."""
     places, parts = {name: k for k, name in enumerate(names)}, encoder.parts.tolist()
     sizes = np.split(encoder.packet_sizes[1], np.cumsum(parts)[:-1])
+
+    def place(k: int | None, payload: bytes) -> tuple[int, int, int] | str:
+        """Its position, sensor and part, or its fault. Frames count down from -1."""
+        if k is None:
+            return "from a sensor that the model does not have"
+        if is_frame(payload) or (coded and payload):
+            frame = encoder.framing.frame(k, payload) if is_frame(payload) else None
+            return (frame.position, k, ~frame.part) if frame else DAMAGED
+        if len(payload) < HEADER:
+            return "truncated"
+        if not 1 <= (header := Header.of(payload)).version <= VERSION:
+            return f"of version {header.version}, not 1 to {frames.VERSION}"
+        if (
+            header.tag != encoder.tag(k, header.position)
+            or (index := index_of(payload, parts[k])) >= parts[k]
+        ):
+            return "from another model or sensor, or damaged"
+        if len(payload) != sizes[k][index]:
+            return "truncated" if len(payload) < sizes[k][index] else "too long"
+        return header.position, k, index
+
     found: dict[tuple[int, int, int], set[bytes]] = {}
     refused: dict[str, list[str]] = {}
     for number, packet in enumerate(packets if isinstance(packets, Iterable) else [packets], start=1):
@@ -66,26 +92,11 @@ def sorted_out(
                 f"packet {number}: expected a csnet.Packet(sensor, payload), with bytes as payload"
             )
         name, payload = str(packet[0]), bytes(packet[-1])
-        k, header = places.get(name), Header.of(payload)
-        if k is None:
-            fault = "from a sensor that the model does not have"
-        elif len(payload) < HEADER:
-            fault = "truncated"
-        elif not 1 <= header.version <= VERSION:
-            fault = f"of version {header.version}, not 1 to {VERSION}"
-        elif (
-            header.tag != encoder.tag(k, header.position)
-            or (index := index_of(payload, parts[k])) >= parts[k]
-        ):
-            fault = "from another model or sensor, or damaged"
-        elif len(payload) != sizes[k][index]:
-            fault = "truncated" if len(payload) < sizes[k][index] else "too long"
-        elif header.position < start:
-            fault = f"from before sample {start:,}"
+        if isinstance(where := place(places.get(name), payload), tuple) and where[0] >= start:
+            found.setdefault(where, set()).add(payload)
         else:
-            found.setdefault((header.position, k, index), set()).add(payload)
-            continue
-        refused.setdefault(fault, []).append(f"packet {number} (sensor {name})")
+            fault = where if isinstance(where, str) else f"from before sample {start:,}"
+            refused.setdefault(fault, []).append(f"packet {number} (sensor {name})")
     windows: dict[int, dict[int, list[bytes]]] = {}
     for (position, k, _), (payload, *others) in sorted(found.items()):
         if others:
@@ -95,22 +106,14 @@ def sorted_out(
             windows.setdefault(position, {}).setdefault(k, []).append(payload)
     notes = [f"Left out as {fault}: {listed(which)}." for fault, which in refused.items()]
     partial = [
-        f"{at(names[k], position)} ({len(own)} of {parts[k]})"
+        at(names[k], position) + f" ({count} of {parts[k]})" * (not coded)
         for position, sensors in windows.items()
         for k, own in sensors.items()
-        if len(own) < parts[k]
+        if (count := sum(not is_frame(payload) for payload in own)) < parts[k] * (not coded)
+        or (coded and not encoder.framing.message(k, own)[2])
     ]
     return windows, notes + [f"Decoded from some of its packets: {listed(partial)}."] * bool(partial)
 
 
 def at(name: str, position: int) -> str:
     return f"sensor {name} at sample {position:,}"
-
-
-def gaps(names: list[str], signals: Floats, start: int) -> list[str]:
-    """A note on where each run of missing samples lies, if there is any."""
-    missing = np.isnan(signals).any(axis=tuple(range(2, signals.ndim)))
-    sensors, edges = np.nonzero(np.diff(missing, axis=1, prepend=False, append=False))
-    runs = zip(sensors[::2], edges[::2] + start, edges[1::2] + start - 1, strict=True)
-    places = [f"sensor {names[k]}, samples {first:,} to {last:,}" for k, first, last in runs]
-    return [f"No packet, so left empty: {listed(places, '; ')}."] if places else []

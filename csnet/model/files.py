@@ -1,7 +1,6 @@
 """A model's parts as named arrays, and back. docs/packets.md lists them."""
 
 import json
-from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -10,11 +9,14 @@ from csnet.results.plans import Plan
 from csnet.scenario.files import keys_of, storable
 from csnet.scenario.schema import Scenario
 from fusion.dictionaries.basis import DictionaryBasis
+from fusion.recordings.profile import Profile
+from sensors.archives import titled, under
 from sensors.bases import named_basis
+from sensors.coders.coders import CODERS
 from sensors.operators.ensemble import Ensemble
 from sensors.priors.mixture import GaussianMixture
 
-FORMAT = 2
+FORMAT = 3
 FACTS = "known", "seed", "bits", "payload", "sample_seconds", "identity"
 
 
@@ -28,8 +30,8 @@ def arrays_of(model: Any) -> dict[str, Any]:
         "atoms": getattr(basis, "atoms", None),
         "fusion": storable(keys_of(model.fusion, defaults=False)),
     }
-    for title, whole in (("plan", model.plan), ("prior", model.prior)):
-        parts |= {f"{title}.{part.name}": getattr(whole, part.name) for part in fields(whole)}
+    for title in ("plan", "prior", "profile", "coder"):
+        parts |= titled(title, getattr(model, title))
     arrays = {name: parts.pop(name) for name in list(parts) if isinstance(parts[name], np.ndarray)}
     return arrays | {"format": FORMAT, "facts": json.dumps(parts)}
 
@@ -38,16 +40,15 @@ def parts_of(stored: Any) -> dict[str, Any]:
     parts = json.loads(stored["facts"].item()) | dict(stored)
     if stored["format"] == 1:  # all sensors had the same bits, and packets no limit
         bits = parts["bits"] and np.full(len(parts["plan.names"]), parts["bits"])
-        parts = {"plan.bits": bits, "plan.bytes": None, "plan.target_rmse": None, "payload": None} | parts
-    plan, prior = (
-        {part.name: parts[f"{title}.{part.name}"] for part in fields(kind)}
-        for title, kind in (("plan", Plan), ("prior", GaussianMixture))
-    )
+        parts = {"plan.bits": bits, "payload": None} | parts
+    plan, prior, profile, coder = (under(title, parts) for title in ("plan", "prior", "profile", "coder"))
     shape, name = tuple(parts["shape"]), parts["basis"]
     basis = DictionaryBasis(parts["atoms"]) if "atoms" in stored else name and named_basis(name, shape)
     return {name: parts[name] for name in (*FACTS, "offsets")} | {
         "plan": Plan(**plan),
         "prior": GaussianMixture(**prior).mixture(len(plan["names"]), int(prior["edges"][-1])),
         "ensemble": Ensemble(parts["matrix"], shape, basis, parts["shared_matrix"]),
+        "profile": Profile(**profile) if profile else None,
+        "coder": CODERS[plan["matrix"]](**coder) if coder else None,
         "fusion": Scenario(fusion=parts["fusion"]).fusion,
     }

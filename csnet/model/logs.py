@@ -4,14 +4,17 @@ import json
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+import numpy as np
+
 from csnet.model.decoded import Decoded
-from csnet.reading.frames import as_cell
+from csnet.reading.binary import load_arrays
 from csnet.reading.inputs import reading
 from csnet.reading.recording import listed
 from sensors.archives import write_archive
 from sensors.packets import Packet
 
 FORMAT = 1
+ARRAYS = "names", "signals", "std", "filled", "start"
 
 
 def write_packets(packets: Iterable[Packet], path: Path) -> None:
@@ -39,7 +42,27 @@ def read_packets(paths: Sequence[Path]) -> tuple[list[Packet], list[str]]:
 
 def write_decoded(decoded: Decoded, path: Path) -> None:
     if path.suffix.lower() == ".csv":
-        decoded.frame.rename(columns=as_cell).to_csv(path)
+        from csnet.reading.frames import as_cell
+
+        frame = decoded.frame
+        if decoded.filled.any():
+            names = np.array(decoded.names)
+            marks = [as_cell(", ".join(names[row])) for row in decoded.filled.T]
+            frame.insert(frame.shape[1], "filled", marks, allow_duplicates=True)
+        frame.rename(columns=as_cell).to_csv(path)
     else:
-        parts = {name: getattr(decoded, name) for name in ("names", "signals", "std", "start")}
-        write_archive(path, False, format=FORMAT, **parts)
+        parts = {name: getattr(decoded, name) for name in ARRAYS}
+        write_archive(path, False, format=FORMAT, sample_seconds=decoded.sample_seconds or 0.0, **parts)
+
+
+def read_decoded(source: object) -> Decoded | None:
+    """None unless this is decoded signals, or their .npz file."""
+    if not (isinstance(source, str) and source.lower().endswith(".npz")):
+        return source if isinstance(source, Decoded) else None
+    with reading(Path(source)):
+        if not (stored := load_arrays(Path(source))).keys() >= {*ARRAYS, "sample_seconds"}:
+            return None
+    names, signals, std, filled, start = (stored[name] for name in ARRAYS)
+    return Decoded(
+        names.tolist(), signals, std, filled, int(start), float(stored["sample_seconds"]) or None, []
+    )

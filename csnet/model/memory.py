@@ -30,6 +30,8 @@ def working_bytes(decoder: Decoder, rounds: Rounds, encoder: Encoder, prior: Gau
     needed = ensemble.bytes_needed(encoder.counts, n) + 8.0 * WORKING_ARRAYS * n * len(counts)
     if isinstance(decoder, ColumnDecoder):
         return needed + 24 * n * float(counts.sum())
+    if ensemble.selects:
+        return needed
     if rounds.method.step is VampStep and (ensemble.independent or solved_directly(int(counts.max()), n)):
         return needed + float(8 * n * counts.sum() + (8 * len(prior.weights) + 16) * counts @ counts)
     return needed

@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from csnet.model.decoded import Decoded, gaps, sorted_out
+from csnet.model.decoded import Decoded, sorted_out
 from csnet.model.files import FORMAT, arrays_of, parts_of
 from csnet.model.memory import available_memory, check_memory, working_bytes
+from csnet.model.stream import complete
 from csnet.reading.inputs import read_named
 from csnet.reading.recording import MAX_VALUES, listed
 from csnet.results.plans import Plan
@@ -21,10 +22,13 @@ from fusion.centre import Rounds
 from fusion.decoders.base import Decoder, Received
 from fusion.decoders.message_passing import Joint, MessagePassing
 from fusion.reconstruction import Reconstruction
+from fusion.recordings.profile import Profile
 from sensors.archives import read_archive, write_archive
 from sensors.arrays import Floats, Ints, Mask, whole
+from sensors.coders.coders import Coder
 from sensors.encoder import Encoder, reserved
 from sensors.errors import InputError
+from sensors.frames import is_frame
 from sensors.group import Watch
 from sensors.operators.base import Operator
 from sensors.operators.ensemble import Ensemble
@@ -33,6 +37,14 @@ from sensors.priors.mixture import GaussianMixture
 from sensors.streams import Streams
 
 __all__ = ["Model", "Packet"]
+
+
+class Window(NamedTuple):
+    """What fusion makes of one window's packets."""
+
+    samples: Floats
+    missing: Mask  # where those mean nothing; it broadcasts to their shape
+    found: Reconstruction
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -50,6 +62,8 @@ class Model:
         payload: the most bytes in a packet, if the radio has a limit.
         sample_seconds: the time between samples, if it is known.
         fusion: the decoder and its settings, as the scenario gives them.
+        profile: what training showed of a recording's sensors.
+        coder: what the nodes run in place of a matrix, if they compress.
         identity: ties packets to this model.
     """
 
@@ -63,6 +77,8 @@ class Model:
     payload: int | None
     sample_seconds: float | None
     fusion: Fusion
+    profile: Profile | None = None
+    coder: Coder | None = None
     identity: int = 0
     loaded: Decoder | None = None  # the decoder, where a user's module has been loaded already
 
@@ -71,7 +87,7 @@ class Model:
 
         Args:
             values: an array (sensors, samples), a DataFrame or a file. Named sensors are matched by name.
-                Gaps are bridged by straight lines, and a window with no value is not sent.
+                Fusion is told of gaps, and a window with no value is not sent.
             start: the place of the first sample in the stream, where a stream is encoded piece by piece.
         """
         samples, (length, *_) = (
@@ -81,11 +97,9 @@ class Model:
         start = whole(start, "start", 0, 2 ** FIELDS[2] - samples.shape[1])
         check_memory([2 * self.ensemble.bytes_needed(self.counts, self.plan.n)], [available_memory()])
         packets = []
-        for first, _ in spans(0, samples.shape[1], length):
-            window, streams = samples[:, first : first + length], self._streams(start + first)
-            means, coefficients = self.encoder.analyse(window, streams)
-            measured = self.encoder.matrices(streams, np.float64).forward(coefficients)
-            payloads = self.encoder.payloads(means, measured, start + first)
+        for first, new in spans(0, samples.shape[1], length):
+            window = samples[:, first : first + length]
+            payloads = self._payloads(window, start + first, new - first)
             packets += [
                 Packet(self.names[k], part)
                 for k in np.flatnonzero(has_values(window))
@@ -100,7 +114,7 @@ class Model:
         are named in the notes and left out.
         """
         start, (length, *rest) = whole(start, "start", 0), self.ensemble.shape
-        windows, notes = sorted_out(packets, self.names, self.encoder, start)
+        windows, notes = sorted_out(packets, self.names, self.encoder, bool(self.coder), start)
         shape = len(self.names), max(windows, default=start - length) + length - start, *rest
         if np.prod(shape, dtype=float) > MAX_VALUES:
             raise InputError(
@@ -112,17 +126,19 @@ class Model:
         )
         kept, unsettled = np.full((2, *shape), np.nan), []
         for position, payloads in windows.items():
-            samples, found = self.receive(
+            samples, missing, found = self.receive(
                 [payloads.get(k, []) for k in range(shape[0])], self._streams(position)
             )
-            new, span = np.stack([samples, self._deviations(found, samples)]), kept[:, :, position - start :]
-            for k in payloads:  # the last window overlaps the one before, which stands
-                np.copyto(span[:, k, :length], new[:, k], where=np.isnan(span[0, k, :length]))
+            new = np.stack([samples, np.full(samples.T.shape, self.deviations(found.expected_mse)).T])
+            span = kept[:, :, position - start : position - start + length]
+            np.copyto(
+                span, new, where=np.isnan(span[0]) & ~missing
+            )  # where windows overlap, the first stands
             if found.status != "converged":
                 unsettled.append(f"the window at sample {position:,} ({found.status})")
-        notes += gaps(self.names, kept[0], start)
+        filled, more = complete(self.plan, self.profile, kept[0], kept[1], start)
         notes += [f"Did not converge: {listed(unsettled)}."] if unsettled else []
-        return Decoded(self.names, kept[0], kept[1], start, self.sample_seconds, notes)
+        return Decoded(self.names, kept[0], kept[1], filled, start, self.sample_seconds, notes + more)
 
     def receive(
         self,
@@ -131,19 +147,32 @@ class Model:
         operator: Operator | None = None,
         support: Mask | None = None,
         watch: Watch | None = None,
-    ) -> tuple[Floats, Reconstruction]:
-        """One window's samples and coefficients, from those of each sensor's payloads that have come.
+    ) -> Window:
+        """One window, from those of each sensor's payloads that have come.
 
         A simulator may hand over the `operator`, to spare drawing it again.
         """
-        encoder = self.encoder.silenced(np.array([bool(own) for own in payloads]))
-        means, data = encoder.unpack(
-            payloads, operator or encoder.matrices(streams), self.plan.noise_variance
-        )
+        framing = self.encoder.framing
+        if self.coder:
+            samples, mse, missing = self.coder.unpack(payloads, framing)
+            mse += self.plan.noise_variance
+            return Window(samples, missing, Reconstruction(samples, "converged", 0, expected_mse=mse))
+        values = [[payload for payload in own if not is_frame(payload)] for own in payloads]
+        encoder = self.encoder.silenced(heard := np.array([bool(own) for own in values]))
+        means, data = encoder.unpack(values, operator or encoder.matrices(streams), self.plan.noise_variance)
         found = self.decoder.decode(
-            Received(data, self.prior, self.known, self._target, None, support, watch)
+            Received(data, self.prior, self.known, self._target, None, support, watch, self.profile)
         )
-        return encoder.synthesise(means, found.signals), found
+        samples = encoder.synthesise(means, found.signals)
+        missing = np.full(samples.T.shape, ~heard).T
+        for k in (k for k, own in enumerate(payloads) if len(own) > len(values[k])):
+            missing[k] |= framing.message(k, list(filter(is_frame, payloads[k])))[0]
+        return Window(samples, missing, found)
+
+    def deviations(self, expected_mse: Floats | None) -> Floats:
+        """Of each sensor's samples, from what a decoder expects of its coefficients."""
+        known = expected_mse is not None and self.ensemble.orthonormal
+        return np.sqrt(np.asarray(expected_mse)) if known else np.full(len(self.names), np.nan)
 
     def save(self, path: str | Path, overwrite: bool = False) -> None:
         """Write a NumPy .npz file under exactly this name, for `csnet.load`."""
@@ -184,11 +213,23 @@ class Model:
     @cached_property
     def encoder(self) -> Encoder:
         plan, edges = self.plan, self.prior.edges
-        shared = self.ensemble, edges, np.resize(plan.column_power, len(edges) - 1), self.payload
+        shared = (
+            replace(self.ensemble, chosen=plan.chosen),
+            edges,
+            np.resize(plan.column_power, len(edges) - 1),
+            self.payload,
+        )
         bits = np.full(len(plan.names), FULL_BITS) if plan.bits is None else plan.bits
         return Encoder(
             *shared, self.identity, np.arange(len(plan.names)), self.counts, bits, plan.power, self.offsets
         )
+
+    @property
+    def packet_sizes(self) -> tuple[Ints, Ints]:
+        """The senders and the bytes of a usual window's packets."""
+        if self.coder:
+            return np.arange(len(self.names)), np.maximum(np.rint(self.coder.traffic), 1).astype(np.int64)
+        return self.encoder.packet_sizes
 
     @cached_property
     def decoder(self) -> Decoder:
@@ -203,10 +244,10 @@ class Model:
 
     def __repr__(self) -> str:
         window = " x ".join(map(str, self.ensemble.shape))
+        cost = "about" if self.coder else f"{self.plan.measurements.sum():,} measurements, and"
         return (
             f"A model for {listed(self.names)}. A window of {window} samples "
-            f"takes {self.plan.measurements.sum():,} measurements, "
-            f"and {self.encoder.packet_sizes[1].sum():,} bytes."
+            f"takes {cost} {self.packet_sizes[1].sum():,} bytes."
         )
 
     @property
@@ -216,9 +257,17 @@ class Model:
     def _streams(self, position: int) -> Streams:
         return Streams(self.seed, 0, -(-position // self.ensemble.shape[0]))
 
-    def _deviations(self, found: Reconstruction, samples: Floats) -> Floats:
-        mse = found.expected_mse if found.expected_mse is not None and self.ensemble.orthonormal else np.nan
-        return np.asarray(np.full(samples.T.shape, np.sqrt(mse)).T)
+    def _payloads(self, window: Floats, position: int, overlap: int) -> list[list[bytes]]:
+        encoder, streams = self.encoder, self._streams(position)
+        if self.coder:
+            return self.coder.payloads(window, position, overlap, encoder.framing)
+        means, coefficients = encoder.analyse(window, streams)
+        measured = encoder.matrices(streams, np.float64).forward(coefficients)
+        parts = (
+            encoder.payloads(means, coefficients, measured, position),
+            encoder.gap_payloads(window, position),
+        )
+        return [values + gaps for values, gaps in zip(*parts, strict=True)]
 
 
 def spans(start: int, stop: int, length: int) -> list[tuple[int, int]]:

@@ -23,7 +23,9 @@ COLUMNS: dict[str, tuple[str, Callable[[float], str] | str]] = {
     "success_rate": ("success", "{success_rate:.0%} ({success_low:.0%}-{success_high:.0%})"),
     "rmse": ("RMSE", "{rmse:.3g}"),
     "worst_rmse": ("worst RMSE", "{worst_rmse:.3g}"),
+    "max_error": ("greatest error", "{max_error:.3g}"),
     "on_target": ("on target", "{on_target} of {sensors}"),
+    "meets_target": ("target", lambda met: "met" if met else "MISSED"),
     "bytes": ("traffic", size),
     "latency": ("latency s", number),
 }
@@ -42,16 +44,20 @@ def describe_experiment(experiment: Experiment) -> Description:
     if experiment.kind == "lifetime":
         title = "Until the first battery is empty"
         days = "; ".join(f"{name(row)} {_cell(row, 'days')}" for row in rows)
-        answer = f"Days until the first battery is empty: {days}."
+        answer = (
+            _verdict(rows)
+            if "recommended" in rows[0]
+            else [f"Days until the first battery is empty: {days}."]
+        )
     else:
         title = "NMSE; intervals are at 95%" + ", differences from the first row" * (
             experiment.kind == "compare"
         )
         best = min(rows, key=lambda row: row["mean_nmse_db"])
-        answer = (
+        answer = [
             f"The lowest mean error, {level(best['mean_nmse_db'])} dB over "
             f"{counted(best['trials'], 'trial')}, is that of {name(best)}."
-        )
+        ]
     notes = experiment.notes + [f"Only the first {MOST_ROWS} rows are shown."] * (len(rows) > MOST_ROWS)
     if unsettled := sum(row.get("converged", 1) < 1 for row in rows):
         notes.append(
@@ -59,7 +65,21 @@ def describe_experiment(experiment: Experiment) -> Description:
             "status."
         )
     table = Table(title, [*labels, *(COLUMNS[key][0] for key in shown)], cells)
-    return Description(f"{TITLES[experiment.kind]} {experiment.scenario.name}", [answer], [table], notes)
+    return Description(f"{TITLES[experiment.kind]} {experiment.scenario.name}", answer, [table], notes)
+
+
+def _verdict(rows: list[dict[str, Any]]) -> list[str]:
+    if not (best := next((row for row in rows if row["recommended"]), None)):
+        closest = min((row for row in rows if row["command"]), key=lambda row: row["worst_rmse"])
+        return [
+            "No way meets the target within the radio's limits, so none is recommended. "
+            f"The least error is that of {closest['method']}: a worst RMSE of {closest['worst_rmse']:.3g}."
+        ]
+    verdict = (
+        f"Of the ways that meet the target, {best['method']} ({best['way']}) lasts longest: "
+        f"{_cell(best, 'days')} days, on {size(best['bytes'])} in all, with an RMSE of {best['rmse']:.3g}."
+    )
+    return [verdict] + [f"To use it: {best['command']}"] * bool(best["command"])
 
 
 def _label(value: Any) -> str:

@@ -9,6 +9,8 @@ import numpy as np
 from csnet.results.plans import Plan, decibels
 from csnet.results.runs import Result
 from sensors.arrays import Floats
+from sensors.coders.coders import CODERS
+from sensors.operators.ensemble import COEFFICIENTS
 
 MOST_ROWS = 50  # more sensors than this are summarised
 TRAFFIC = (
@@ -88,9 +90,18 @@ def _plan_answer(plan: Plan) -> list[str]:
         f"{counted(len(plan.names), 'sensor')} of length {plan.n:,} (budget {plan.budget:.4g}), and "
         f"predicts {predicted}."
     ]
+    if plan.matrix in CODERS:
+        lines[0] = (
+            f"The {plan.matrix} encoder codes windows of {plan.n:,} samples on "
+            f"{counted(len(plan.names), 'sensor')}, and reached {predicted} in training."
+        )
     if plan.bytes is not None:
         lines[0] += f" A window's packets take {size(plan.bytes)}."
-    if plan.target is not None:
+    if plan.target_max_error is not None:
+        lines[0] += f" No sample may err by more than {_range(plan.target_max_error)}."
+    if plan.target_rmse is not None:
+        lines[0] += f" Each sensor's target is an RMSE of {_range(plan.target_rmse)}."
+    elif plan.target is not None:
         levels = dict.fromkeys(
             level(decibels(float(value))) for value in (plan.target.min(), plan.target.max())
         )
@@ -98,6 +109,10 @@ def _plan_answer(plan: Plan) -> list[str]:
     if 1 < len(plan.column_power) <= 6:
         lines.append(f"Column power by block: {', '.join(f'{power:.3g}' for power in plan.column_power)}.")
     return lines
+
+
+def _range(values: Floats) -> str:
+    return " to ".join(dict.fromkeys(f"{value:.3g}" for value in (values.min(), values.max())))
 
 
 def _plan_columns(plan: Plan) -> dict[str, Floats]:
@@ -121,14 +136,25 @@ def _result(result: Result) -> Description:
         reached = result.on_target
         if reached is not None and 0 < reached.mean() < 1:
             answer[-1] += f" On average {reached.sum(axis=1).mean():.4g} of {len(plan.names):,} sensors did."
-    if result.spline_nmse_db is not None and result.totals.energy.any():
+    if (share := result.windows_on_target) is not None and result.windows > 1:
+        answer[-1] += f" Of all sensors' windows, {np.floor(1000 * share) / 10:g}% did."
+    if result.scenario.real and (greatest := result.max_error) is not None:
+        answer[0] += (
+            f" The greatest error is {greatest.max():.3g}, at sensor {plan.names[greatest.argmax()]}."
+        )
+    if result.transform_bytes:
+        answer.append(
+            f"For the same error, transform coding on the node (sensors.encoder = 'transform') would send "
+            f"about {size(result.transform_bytes)}, against {size(result.bytes)} here."
+        )
+    if result.spline_nmse_db is not None and result.totals.energy.any() and plan.matrix not in CODERS:
         lead = result.spline_nmse_db - result.nmse_db
         verdict = (
             f"{lead:.1f} dB worse." if lead >= 0 else f"{-lead:.1f} dB BETTER: plain subsampling wins here."
         )
         answer.append(
-            f"Regular subsampling with a spline, at the same budget, gives {level(result.spline_nmse_db)} "
-            f"dB, which is {verdict}"
+            f"Regular subsampling with the better of a spline and straight lines, at the same budget, gives "
+            f"{level(result.spline_nmse_db)} dB, which is {verdict}"
         )
     answer += _plan_answer(plan)
     where = (
@@ -136,17 +162,19 @@ def _result(result: Result) -> Description:
         if len(set(result.statuses)) > 1
         else ""
     )
-    answer.append(
-        f"{ENDINGS[result.status]}{where}: {result.rounds:.0f} rounds a window, {size(result.bytes)} a "
-        "trial, "
-        f"{result.seconds:.3g} s in all."
-    )
+    ending = f"{ENDINGS[result.status]}{where}: {result.rounds:.0f} rounds a window"
+    if result.status == "converged" and plan.matrix in (COEFFICIENTS, *CODERS):
+        ending = "Decoding took no iteration"
+    answer.append(f"{ending}, {size(result.bytes)} a trial, {result.seconds:.3g} s in all.")
     if result.packets and result.airtime and result.latency:
         answer.append(
             f"A trial puts {number(result.packets)} packets on the air, for {number(result.airtime)} s. "
             f"The latency is {number(result.latency)} s, with the window's {number(result.window_seconds)} s."
         )
     errors = {"MSE": result.mse} | ({} if result.spline_nmse_db is None else {"RMSE": result.rmse})
+    errors |= (
+        {"greatest error": result.max_error} if result.scenario.real and result.max_error is not None else {}
+    )
     traffic = {key.replace("_", " "): result.each(key) for key in TRAFFIC if key in result.totals}
     days = (
         ""

@@ -9,17 +9,22 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 import csnet.plots as plots
 from csnet.errors import NotSaved
 from csnet.output import storage
 from csnet.output.folders import claim, locked, publishing
 from csnet.output.rendering import as_html
 from csnet.output.summaries import summary
+from csnet.priors import Fitted
 from csnet.results.experiments import DENOISER
 from csnet.results.plans import Plan
 from csnet.results.runs import Result
+from csnet.results.totals import ratio
 from csnet.scenario.files import paths_in
 from csnet.scenario.schema import Scenario
+from sensors.arrays import Mask, runs
 
 JOURNAL = "trials.jsonl"
 PLOTS = {  # the functions of `csnet.plots`, with their captions
@@ -37,6 +42,7 @@ DERIVED = [
     "scenario.toml",
     "report.html",
     "prior.npz",
+    "filled.csv",
     "table.csv",
     "trials.csv",
     "reconstruction.*",
@@ -92,14 +98,32 @@ def _save(subject: Any, folder: Path, overwrite: bool, scenario: Scenario | None
 
 
 def _save_signals(result: Result, folder: Path) -> None:
-    if result.scenario.real or result.scenario.fusion.learn:
+    plan = result.plan
+    if result.profile and result.scenario.signal.prior != "learned":
+        # Without a check of its own, a plan's margin is what this run missed its prediction by.
+        missed = np.sqrt(np.fmax(ratio(result.mse, plan.predicted_mse), 1))
+        growth = np.minimum(missed, 3) if plan.growth is None else plan.growth
+        Fitted(result.prior, result.profile, str(plan.matrix), growth).save(folder / "prior.npz")
+    elif result.scenario.real or result.scenario.fusion.learn:
         result.prior.save(folder / "prior.npz")
+    if result.filled is not None and result.filled.any():
+        _save_filled(result.filled, plan.names, folder / "filled.csv")
     if result.recording:
         values = result.estimates
         if result.separation:
             values = result.recording.values.copy()
             values[:, result.training :] = result.separation["sources"]
         result.recording.save(values, folder / "reconstruction")
+
+
+def _save_filled(filled: Mask, names: list[str], path: Path) -> None:
+    from pandas import DataFrame
+
+    from csnet.reading.frames import as_cell
+
+    sensors, first, stop = runs(filled)
+    columns = {"sensor": [as_cell(names[k]) for k in sensors], "first_sample": first, "last_sample": stop - 1}
+    DataFrame(columns).to_csv(path, index=False)
 
 
 def _save_tables(experiment: Any, folder: Path) -> None:

@@ -13,11 +13,12 @@ from csnet.results.runs import Result
 from csnet.results.totals import Totals
 from csnet.scenario.files import storable
 from csnet.scenario.schema import Scenario
+from fusion.recordings.profile import Profile
 from sensors.archives import DAMAGED
 from sensors.errors import InputError
 from sensors.priors.mixture import GaussianMixture
 
-FORMAT = 2
+FORMAT = 3
 RECORD, ARRAYS = "results.json", "arrays.npz"
 
 
@@ -48,8 +49,10 @@ def read(folder: Path) -> Plan | Result | Experiment:
             return Plan(**stored)
         stored["scenario"] = Scenario(**stored["scenario"])
         if record["type"] == "Result":
-            kinds = {"plan": Plan, "prior": GaussianMixture, "totals": Totals}
-            return Result(**stored | {key: kind(**stored[key]) for key, kind in kinds.items()})
+            kinds = {"plan": Plan, "prior": GaussianMixture, "totals": Totals, "profile": Profile}
+            return Result(
+                **stored | {key: kind(**stored[key]) for key, kind in kinds.items() if stored.get(key)}
+            )
         from pandas import DataFrame
 
         return Experiment(**stored | {key: DataFrame(stored[key]) for key in ("table", "trials")})

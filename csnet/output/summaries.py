@@ -9,9 +9,9 @@ from csnet.results.plans import Plan
 from csnet.results.runs import Result
 
 PLAN = """policy names n rates measurements power column_power noise_variance budget predicted_mse
-    predicted_nmse_db bits bytes notes"""
-RESULT = """trials mse rmse nmse_db spline_nmse_db psnr_db success_rate status rounds sensor_updates bytes
-    packets airtime latency lifetime_days seconds"""
+    predicted_nmse_db bits bytes matrix notes"""
+RESULT = """trials mse rmse max_error nmse_db spline_nmse_db psnr_db success_rate status rounds
+    sensor_updates bytes packets airtime latency lifetime_days seconds windows_on_target transform_bytes"""
 
 
 def summary(subject: Any) -> dict[str, Any]:

@@ -22,8 +22,10 @@ def priced(problem: Problem, bits: Floats, costs: Floats) -> Problem:
     return replace(problem, bits=bits, cost=costs * each * problem.n, budget=spare)
 
 
-def best_bits(count: int, tried: Callable[[Floats], tuple[Score, Floats] | None]) -> Floats | None:
-    """The same for all, then moved for a few groups of sensors. `tried` gives a score and the rates."""
+def best_bits(
+    count: int, tried: Callable[[Floats], tuple[Score, Floats] | None], alike: bool
+) -> Floats | None:
+    """The same for all and then, unless `alike`, moved for a few groups. `tried` gives a score and rates."""
     found = cache(lambda bits: tried(np.array(bits, float)))
 
     def score(bits: Floats) -> Score:
@@ -42,7 +44,9 @@ def best_bits(count: int, tried: Callable[[Floats], tuple[Score, Floats] | None]
     bits = climbed(bits, np.ones(count))
     rates = (found(tuple(bits)) or ((), bits))[1]
     groups = (
-        (rates > np.median(rates[rates < rates.max()])) + 1 * (rates == rates.max()) if np.ptp(rates) else []
+        (rates > np.median(rates[rates < rates.max()])) + 1 * (rates == rates.max())
+        if np.ptp(rates) and not alike
+        else []
     )
     for group in np.unique(groups):
         bits = climbed(bits, 1.0 * (groups == group))

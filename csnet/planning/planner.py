@@ -10,6 +10,7 @@ import numpy as np
 from csnet.planning import advice
 from csnet.planning.bits import Score, best_bits, fewest_bits, priced
 from csnet.planning.budget import ROUNDING, Unaffordable, check_affordable, rounded_down
+from csnet.planning.coefficients import Chosen
 from csnet.planning.policies import Unreachable
 from csnet.planning.powers import best_column_power, best_sensor_power
 from csnet.planning.problem import Allocation, Observation, Problem
@@ -29,6 +30,7 @@ class Planner:
     column_power: str  # "optimal" to search for it; "uniform" if it cannot be set; or "given"
     trusted: bool  # the prior describes the signal, so a shortfall can be foreseen
     bits: str  # "messages" without uploads; "given"; or chosen "with" the rates or "after" them
+    least_bits: Floats | float = 1.0  # of those chosen after
 
     @property
     def adaptive(self) -> bool:
@@ -48,7 +50,7 @@ class Planner:
         except Unreachable:
             raise InputError(advice.unreachable(planner._starts()[-1])) from None
         if self.bits == "after" and not problem.bits.any():
-            problem = replace(problem, bits=fewest_bits(problem, rates))
+            problem = replace(problem, bits=np.maximum(fewest_bits(problem, rates), self.least_bits))
         planner = replace(planner, problem=problem)
         return planner.describe(rates), planner
 
@@ -81,6 +83,7 @@ class Planner:
             noise_variance=problem.noise_at(rates - problem.reserved / problem.n),
             bits=problem.bits.astype(np.int64) if problem.bits.any() else None,
             bytes=None if self.bits == "messages" else problem.bytes_of(Allocation(rates)),
+            chosen=predictor.chosen(rates) if isinstance(predictor := problem.predictor, Chosen) else None,
         )
 
     def _priced(self) -> Planner:
@@ -113,7 +116,8 @@ class Planner:
                 return (excess > 1, posed.summed(posed.predict(Allocation(rates)).mse)), rates
             return (excess, priced(posed, posed.bits, costs).spent(rates)), rates
 
-        bits = best_bits(problem.count, tried)
+        # A recording's check on held-out windows gives more bits to the sensors that need them.
+        bits = best_bits(problem.count, tried, alike=not problem.sparse and problem.bytes is None)
         if bits is None:  # so that the policy fails again, and says why
             bits = np.full(problem.count, 1 if problem.bytes else MOST_PLANNED_BITS, float)
         return replace(self, problem=priced(problem, bits, costs))

@@ -9,11 +9,15 @@ from sensors.arrays import Floats
 
 # A block far weaker than the others hides below their rounding, and the rounds stop before they reach it.
 WEAKEST = 0.03  # of the strongest block's column power
+EVENING = 0.6  # the exponent with which the values in a packet of coefficients are brought to one size
 
 
 def column_rule(problem: Problem, rule: str) -> Floats:
     """Relative powers that do not depend on the rates. For `optimal`, where its search starts."""
     prior = problem.prior
+    if rule == "optimal" and problem.profile:
+        noisy = problem.noise_variance.any() or problem.noise_to_signal.any()
+        return _evened(problem, 0.0 if noisy else EVENING)
     if rule == "optimal":
         return _by_energy(problem, 0.4)
     if rule == "uniform" or not prior.sparsity.any():
@@ -26,7 +30,7 @@ def column_rule(problem: Problem, rule: str) -> Floats:
 
 def best_column_power(problem: Problem, rates: Floats) -> Problem:
     """Scan powers of each block's energy; for sparse signals, then let each block go its own way."""
-    if len(problem.prior.shares) == 1:
+    if len(problem.prior.shares) == 1 or problem.profile:
         return problem
     classes, first, _ = problem.classes(rates)
 
@@ -87,6 +91,14 @@ def best_sensor_power(problem: Problem, rates: Floats) -> Problem:
             break
         classes, best = moved, new
     return problem.with_powers(power=classes.power[entry])
+
+
+def _evened(problem: Problem, exponent: float) -> Floats:
+    """Chosen coefficients share one quantiser, whose range the strongest would otherwise set alone."""
+    assert problem.profile
+    profile, edges = problem.profile.hedged, problem.prior.edges
+    shape = (profile.variances / profile.energy[:, None]).mean(axis=0)
+    return np.asarray(np.maximum(np.maximum.reduceat(shape, edges[:-1]), 1e-6 * shape.max()) ** -exponent)
 
 
 def _by_energy(problem: Problem, exponent: float) -> Floats:

@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from csnet.planning.coefficients import Chosen
 from csnet.planning.finite_size import FiniteSize
 from csnet.results.plans import decibels
+from fusion.recordings.profile import Profile
 from sensors.arrays import Floats, Ints, finite_array
 from sensors.errors import InputError
 from sensors.packets import FULL_BITS, packet_sizes
@@ -114,6 +116,7 @@ class Problem:
     payload: int | None  # the most bytes in a packet
     sends_mean: bool
     copies: Floats  # how many equal sensors each entry stands for: 1, outside the planner's own search
+    profile: Profile | None = None  # where the sensors send chosen coefficients
 
     @property
     def n(self) -> int:
@@ -134,7 +137,7 @@ class Problem:
 
     @cached_property
     def predictor(self) -> FiniteSize:
-        return FiniteSize(self)
+        return (Chosen if self.profile else FiniteSize)(self)
 
     def predict(self, allocation: Allocation) -> Prediction:
         """The error under an allocation, by state evolution: `.mse` for each sensor, and `.nmse_db`.

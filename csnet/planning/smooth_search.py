@@ -1,19 +1,25 @@
 """Searching the rates for real signals, whose error falls smoothly, about as a power of the rate."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
 from csnet.planning.budget import filled, rounded_down, rounded_up
+from csnet.planning.coefficients import Chosen
 from csnet.planning.problem import Problem
 from sensors.arrays import Floats, Mask
 
 PACE = 0.3  # a little under the inverse of that power, so that steps fall short and never overshoot far
+LEAST_SHARE = 0.25  # of the equal rate: a sensor that was quiet in training, or has small units, still counts
 
 
 def most_accurate(problem: Problem, budget: float) -> Floats:
     """Move towards equal errors or, for the mean, towards equal gains for the last unit of cost."""
     rates = rounded_down(problem, filled(problem, budget, 0.0, 1.0))
+    problem = replace(problem, min_rate=rounded_up(problem, LEAST_SHARE * rates))
+    if isinstance(problem.predictor, Chosen) and problem.objective == "mean":
+        return _best_first(problem, budget, problem.predictor.gains(rates))
     mse = problem.predictor.evolve(rates).mse
     for _ in range(4):
         pull = mse if problem.objective == "worst" else mse / (problem.cost * rates)
@@ -25,6 +31,16 @@ def most_accurate(problem: Problem, budget: float) -> Floats:
             break
         rates, mse = moved, moved_mse
     return rates
+
+
+def _best_first(problem: Problem, budget: float, gains: Floats) -> Floats:
+    """The rates at which the budget buys the coefficients that gain most for their cost."""
+    worth, places = -np.sort(-gains / problem.cost[:, None], axis=1), np.arange(2, problem.n + 2) / problem.n
+    rounding = 0.5 / problem.n
+    free = (places > problem.min_rate[:, None] + rounding) & (places < problem.max_rate[:, None] + rounding)
+    sensors = np.nonzero(free)[0][np.argsort(-worth[free], kind="stable")]
+    bought = np.cumsum(problem.cost[sensors]) <= (budget - problem.spent(problem.min_rate)) * problem.n
+    return problem.min_rate + np.bincount(sensors[bought], minlength=problem.count) / problem.n
 
 
 def cheapest(problem: Problem, equal: bool = False) -> Floats | None:

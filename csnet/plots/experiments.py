@@ -63,11 +63,21 @@ def success(experiment: Experiment, axes: Axes | None = None) -> Axes:
 
 def lifetimes(experiment: Experiment, axes: Axes | None = None) -> Axes:
     """The days until the first battery is empty, for each way of `csnet.lifetime`."""
-    axes, table = axes_or_new(axes, 2.6), experiment.table
-    bars = axes.barh(table["way"], table["days"].astype(float), color="#b9d3ea")
-    axes.bar_label(bars, [f" worst RMSE {rmse:.3g}" for rmse in table["worst_rmse"]])
+    axes, rows = axes_or_new(axes, 1 + 0.4 * len(experiment.table)), experiment.table.to_dict("records")
+    missed = [not row.get("meets_target", True) for row in rows]
+    colours = [
+        "C0" if row.get("recommended") else "0.85" if miss else "#b9d3ea"
+        for row, miss in zip(rows, missed, strict=True)
+    ]
+    names = [row.get("method", row["way"]) for row in rows]
+    bars = axes.barh(names, experiment.table["days"].astype(float), color=colours)
+    labels = (
+        f" worst RMSE {row['worst_rmse']:.3g}" + ": misses" * miss
+        for row, miss in zip(rows, missed, strict=True)
+    )
+    axes.bar_label(bars, list(labels))
     axes.set_xlabel("Days")
-    axes.margins(x=0.3)
+    axes.margins(x=0.45)
     axes.invert_yaxis()
     return axes
 

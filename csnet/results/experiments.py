@@ -30,3 +30,12 @@ class Experiment:
     table: DataFrame
     trials: DataFrame
     notes: list[str]
+
+    @property
+    def recommended(self) -> str | None:
+        """Of lifetimes: the way that lasts longest among those that meet the target, if any does."""
+        return (
+            next(iter(self.table["way"][self.table["recommended"]]), None)
+            if "recommended" in self.table
+            else None
+        )

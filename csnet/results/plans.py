@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fusion.schedules import lead_of
-from sensors.arrays import Floats, Ints
+from sensors.arrays import Floats, Ints, Mask
 
 
 def decibels(ratio: float) -> float:
@@ -31,7 +31,11 @@ class Plan:
         notes: where the plan is short, and what its prediction assumes.
         target_rmse: the target as an error, if it is stated so, or a trial's own energy scatters too much.
         bits: of each uploaded value, where they are limited.
-        bytes: of all sensors' packets in a window, if they upload.
+        bytes: of all sensors' packets in a window, if they upload; a mean, if they compress.
+        target_max_error: the greatest error that any sample may have.
+        matrix: the kind that the sensors use, or the encoder that they use instead.
+        chosen: (sensors, n), the DCT coefficients that each sends, with the matrix `coefficients`.
+        growth: the factor by which a check on held-out windows raised each sensor's measurements.
     """
 
     policy: str
@@ -51,6 +55,10 @@ class Plan:
     target_rmse: Floats | None = None
     bits: Ints | None = None
     bytes: int | None = None
+    target_max_error: Floats | None = None
+    matrix: str | None = None
+    chosen: Mask | None = None
+    growth: Floats | None = None
 
     @property
     def rates(self) -> Floats:

@@ -10,6 +10,7 @@ from csnet.results.plans import Plan, decibels
 from csnet.results.totals import Totals, ratio
 from csnet.scenario.schema import Scenario
 from fusion.reconstruction import Status, worst
+from fusion.recordings.profile import Profile
 from sensors.arrays import Floats, Ints, Mask
 from sensors.priors.mixture import GaussianMixture
 
@@ -33,6 +34,10 @@ class Result:
         parents: the sensor that each one sends to, or -1 for the fusion centre.
         peak: of a picture, the value of white.
         separation: for mixtures, the `sources` and `mixing` found, and their scores.
+        std: for real input, shaped like `estimates`: the deviation that fusion expects of each one's error.
+        filled: likewise, the samples that were missing and were filled in. Those that could not be are NaN.
+        profile: what training showed of a recording.
+        transform_bytes: for a recording, what coding on the node would send in a trial for the same error.
     """
 
     scenario: Scenario
@@ -54,6 +59,10 @@ class Result:
     peak: float | None
     separation: dict[str, Any] | None
     notes: list[str]
+    std: Floats | None = None
+    filled: Mask | None = None
+    profile: Profile | None = None
+    transform_bytes: float | None = None
     recording: Recording | None = field(default=None, compare=False)  # is not stored
 
     @property
@@ -82,6 +91,16 @@ class Result:
         return np.sqrt(self.mse)
 
     @property
+    def max_error(self) -> Floats | None:
+        """For each sensor: the greatest error of any sample in any trial."""
+        return self.totals["max_error"].max(axis=0) if "max_error" in self.totals else None
+
+    @property
+    def windows_on_target(self) -> float | None:
+        """For real input with a target: the share of all sensors' windows that reached it."""
+        return 1 - float(self.each("missed").mean()) / self.windows if "missed" in self.totals else None
+
+    @property
     def trial_nmse(self) -> Floats:
         """For each trial, over all sensors."""
         return ratio(self.totals.error.sum(axis=1), self.totals.energy.sum(axis=1))
@@ -93,7 +112,7 @@ class Result:
 
     @property
     def spline_nmse_db(self) -> float | None:
-        """For real input: of regular subsampling and a cubic spline, at the same budget."""
+        """For real input: of regular subsampling at the same budget, joined by splines or by lines."""
         return self.totals.spline_nmse_db
 
     @property

@@ -1,8 +1,8 @@
 """What each sensor's windows add up to, and the scores that follow from it."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +12,26 @@ from sensors.arrays import Floats, Ints, Mask
 from sensors.links.hops import Hops
 
 DAY = 86_400  # seconds
+
+
+class Scores(NamedTuple):
+    """With the sensors along the last axis."""
+
+    error: Floats  # squared
+    energy: Floats
+    samples: Floats
+    max_error: Floats | None
+
+    def excess(self, plan: Plan) -> Floats | None:
+        """Each squared error over what the plan's targets allow."""
+        each = []
+        if plan.target_rmse is not None:
+            each.append(ratio(self.error, self.samples) / plan.target_rmse**2)
+        elif plan.target is not None:
+            each.append(ratio(self.error, self.energy) / plan.target)
+        if plan.target_max_error is not None and self.max_error is not None:
+            each.append(np.square(self.max_error / plan.target_max_error))
+        return np.max(each, axis=0) if each else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,11 +58,14 @@ class Totals(Mapping[str, Floats]):
     busy_seconds: Floats | None = None  # the same, with acknowledgements
     sending_seconds: Floats | None = None
     paced_seconds: Floats | None = None  # the least that its sending takes under the duty cycle
+    # Nor have those of format 2 these.
+    max_error: Floats | None = None  # the greatest of any sample, not a sum
+    missed: Floats | None = None  # a recording's windows in which the sensor was off its target
 
     @classmethod
     def of(
         cls,
-        scores: Iterable[Floats],
+        scores: Scores,
         measurements: Ints,
         hops: Hops,
         sensing_joules: Floats,
@@ -51,16 +74,30 @@ class Totals(Mapping[str, Floats]):
         failed: Mask,
         diverged: Floats,
     ) -> Totals:
-        """Of one window. The `scores` are the error, the energy and the samples."""
+        """Of one window."""
         traffic, figures = hops.traffic, hops.radio.transceiver
-        parts = *scores, measurements, updates, *traffic[:3], sensing_joules, hops.joules(), failed, diverged
+        parts = (
+            *scores[:3],
+            measurements,
+            updates,
+            *traffic[:3],
+            sensing_joules,
+            hops.joules(),
+            failed,
+            diverged,
+        )
         paced = (traffic.sending - traffic.last) / figures.duty_cycle + traffic.last
-        more = operations * figures.compute_joules, *traffic[3:7], paced
+        more = operations * figures.compute_joules, *traffic[3:7], paced, scores.max_error
         return cls(*(np.asarray(part, float) for part in parts), None, *more)  # type: ignore[call-arg]
 
     @classmethod
     def combined(cls, parts: Sequence[Totals], how: Callable[[list[Floats]], Any]) -> Totals:
         return cls(**{name: how([part[name] for part in parts]) for name in parts[0]})
+
+    def __add__(self, other: Totals) -> Totals:
+        return replace(
+            self.combined([self, other], sum), max_error=np.maximum(self["max_error"], other["max_error"])
+        )
 
     def __getitem__(self, name: str) -> Floats:
         if (values := vars(self)[name]) is None:
@@ -99,10 +136,7 @@ class Totals(Mapping[str, Floats]):
         )
 
     def excess(self, plan: Plan) -> Floats | None:
-        """Each error over what the plan's target allows."""
-        if plan.target_rmse is not None:
-            return ratio(self.error, self.samples) / plan.target_rmse**2
-        return None if plan.target is None else self.nmse / plan.target
+        return Scores(self.error, self.energy, self.samples, self.max_error).excess(plan)
 
     def on_target(self, plan: Plan) -> Mask | None:
         return None if (excess := self.excess(plan)) is None else excess <= 1

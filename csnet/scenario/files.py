@@ -23,7 +23,7 @@ PATHS = [
     "sensors.matrix",
     "link.positions",
 ]  # relative to the file
-DATA = {".csv", ".jpeg", ".jpg", ".npy", ".png", ".tsv", ".wav"}
+DATA = {".csv", ".jpeg", ".jpg", ".npy", ".npz", ".png", ".tsv", ".wav"}
 ALTERNATIVES = [  # setting one key of a group replaces the others
     ["signal.sparsity", "signal.blocks"],
     ["sensors.noise_variance", "sensors.snr_db"],

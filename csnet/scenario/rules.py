@@ -4,7 +4,8 @@ import math
 from typing import TYPE_CHECKING
 
 from csnet.scenario.files import ALTERNATIVES
-from csnet.scenario.sections import MAX_SENSORS, ROUND_KEYS, Fusion, RadioFigures, SensorKeys
+from csnet.scenario.sections import MAX_SENSORS, ROUND_KEYS, AllocationRules, Fusion, RadioFigures, SensorKeys
+from fusion.decoders.columns import OwnDecoder
 from sensors.errors import InputError
 from sensors.links.transceivers import FIRST_ORDER, TRANSCEIVERS
 
@@ -17,19 +18,25 @@ SYNTHETIC = [
     "signal.n",
     "signal.windows",
     "signal.source",
-    "allocation.reliability",
     "allocation.finite_size",
     *PRIOR,
     *DRAWING,
 ]
 REAL = [f"signal.{key}" for key in ("columns", "size", "window", "train", "basis", "atoms", "mixed")]
+MEASURING = [  # what means nothing to a coder on the node
+    *(f"sensors.{key}" for key in ("matrix", "shared_matrix", "power", "cost", "min_rate", "max_rate")),
+    *(f"allocation.{key}" for key in AllocationRules.model_fields if key != "bytes"),
+    *(f"fusion.{key}" for key in Fusion.model_fields),
+    *["signal.basis", "signal.atoms", "signal.prior", "link.bits"],
+]
+ITERATING = [f"fusion.{key}" for key in ROUND_KEYS]
 
 
 def check(scenario: Scenario) -> None:
     for group in ALTERNATIVES:
         if len(both := given(scenario, group)) > 1:
             raise InputError(f"{both[0]}: give this or {both[1]}, not both")
-    for section in (_signal, _sensors, _fusion, _link):
+    for section in (_signal, _sensors, _encoder, _fusion, _link):
         section(scenario)
 
 
@@ -38,7 +45,7 @@ def _signal(scenario: Scenario) -> None:
     if signal.file is not None:
         refuse(scenario, SYNTHETIC, "applies only to synthetic signals, not with signal.file")
     else:
-        refuse(scenario, REAL, "applies only to real input (signal.file)")
+        refuse(scenario, [*REAL, "target_max_error"], "applies only to real input (signal.file)")
         if signal.prior is not None:
             refuse(scenario, PRIOR, "cannot go with signal.prior")
     if signal.source is not None:
@@ -78,6 +85,37 @@ def _sensors(scenario: Scenario) -> None:
             raise InputError(
                 f"sensors.classes[{index}].power: give this or allocation.power_budget, not both"
             )
+
+
+def _encoder(scenario: Scenario) -> None:
+    for key in ("target_rmse", *["target_max_error"] * (not scenario.coded)):
+        value = getattr(scenario, key)
+        if 0 in (
+            value.values() if isinstance(value, dict) else value if isinstance(value, list) else [value]
+        ):
+            lossless = "for lossless coding, set target_max_error = 0 and sensors.encoder = 'delta'"
+            raise InputError(f"{key}: should be greater than 0; {lossless}")
+    if not (scenario.coded or scenario.selects):
+        return
+    key = "sensors.encoder" if scenario.coded else "sensors.matrix"
+    what = f"{key} = '{scenario.sensors.encoder if scenario.coded else scenario.sensors.matrix}'"
+    if not scenario.real:
+        raise InputError(f"{what}: needs a recording (signal.file)")
+    if scenario.link.mode == "message-passing":
+        raise InputError(f"link.mode: with {what}, only 'upload' will do")
+    refuse(
+        scenario, MEASURING if scenario.coded else against_coefficients(scenario), f"does not go with {what}"
+    )
+    if scenario.coded and scenario.has_target:
+        refuse(scenario, ["allocation.bytes"], f"{what} keeps to a target or to bytes, not to both")
+
+
+def against_coefficients(scenario: Scenario) -> list[str]:
+    """The keys that rule out chosen coefficients, which are the DCT's and are decoded without rounds."""
+    keys = ["sensors.shared_matrix", *ITERATING]
+    keys += ["signal.basis"] * ((scenario.signal.basis or "dct").lower() != "dct")
+    keys += ["allocation.column_power"] * (scenario.allocation.column_power != "uniform")
+    return given(scenario, keys + ["fusion.decoder"] * (scenario.fusion.kind is not OwnDecoder))
 
 
 def _fusion(scenario: Scenario) -> None:

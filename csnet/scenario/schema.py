@@ -18,13 +18,14 @@ from csnet.scenario.sections import (
     Energy,
     Fusion,
     Link,
-    Positive,
     Section,
     Sensors,
     Signal,
+    Target,
     Whole,
 )
 from sensors.errors import InputError, blaming
+from sensors.operators.ensemble import COEFFICIENTS
 
 
 class Scenario(Section):
@@ -42,8 +43,11 @@ class Scenario(Section):
     the noise floor, or what an upload's bits and losses allow at a rate of about 1; none for real input.
     Where a few noisy non-zeros put that out of reach, the default is held against the prior's energy in
     place of each trial's, and `Plan.target_rmse` gives it."""
-    target_rmse: Positive | None = None
-    """Instead of `target_db`, in the input's units."""
+    target_rmse: Target = None
+    """Instead of `target_db`, in the input's units: one number, a list, or a table by sensor name."""
+    target_max_error: Target = None
+    """For real input, the greatest error of any sample, in the same forms. With a coder on the node, 0 means
+    lossless at the data's resolution."""
     signal: Signal = Signal()
     sensors: Sensors = Sensors()
     allocation: AllocationRules = AllocationRules()
@@ -91,6 +95,11 @@ class Scenario(Section):
         return files.to_toml(self.to_dict(defaults=True))
 
     @property
+    def origin(self) -> str:
+        """The file or the bundled name that it was loaded from, or "scenario"."""
+        return self._origin
+
+    @property
     def name(self) -> str:
         return Path(self._origin).stem
 
@@ -103,7 +112,25 @@ class Scenario(Section):
     def uploads(self) -> bool:
         link = self.link
         implied = self.fusion.kind.needs_upload or self.allocation.bytes or link.confirmed is False
-        return link.mode == "upload" or bool(implied)
+        return link.mode == "upload" or bool(implied) or self.coded or self.selects
+
+    @property
+    def coded(self) -> bool:
+        """Whether the nodes compress their samples, in place of measuring them with a matrix."""
+        return self.sensors.encoder in ("transform", "delta")
+
+    @property
+    def selects(self) -> bool:
+        return isinstance(self.sensors.matrix, str) and self.sensors.matrix == COEFFICIENTS
+
+    @property
+    def has_target(self) -> bool:
+        return any(value is not None for value in (self.target_db, self.target_rmse, self.target_max_error))
+
+    @property
+    def has_budget(self) -> bool:
+        rules = self.allocation
+        return bool(rules.budget or rules.mean_rate or rules.bytes or isinstance(rules.rates, list))
 
     def uploading(self) -> Scenario:
         """In upload mode, without the keys that only rounds over a link have."""

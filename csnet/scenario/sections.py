@@ -70,7 +70,7 @@ def _function(value: Any) -> Any:
 
 def _matrix(value: Any) -> Any:
     if not isinstance(value, str):
-        if callable(value) or len(getattr(value, "shape", ())) == 2:
+        if value is None or callable(value) or len(getattr(value, "shape", ())) == 2:
             return value
     elif is_reference(value) or value.lower().endswith(".npy"):
         return value
@@ -102,6 +102,16 @@ Count = Annotated[Whole, Field(ge=1)]
 Rounds = Annotated[Whole, Field(ge=0, le=1000)]
 Rate = Annotated[Number, Field(ge=0, le=MAX_RATE)]
 Point = Annotated[list[Number], Field(min_length=2, max_length=2)]
+
+
+def _target(value: Any) -> Any:
+    each = list(value.values()) if isinstance(value, dict) else value if isinstance(value, list) else [value]
+    if value is None or (each and all(type(one) in (int, float) and 0 <= one <= 1e30 for one in each)):
+        return float(value) if isinstance(value, int) else value
+    raise ValueError("should be a number from 0 to 1e30, a list of them, or a table by sensor name")
+
+
+Target = Annotated[Any, BeforeValidator(_target)]
 
 
 class Section(BaseModel):
@@ -185,23 +195,27 @@ class Sensors(SensorKeys):
     """Number of sensors. Default: the input's, the length of the lists, or 2."""
     classes: Annotated[list[SensorClass], Field(min_length=1)] | None = None
     """Instead of `count`: tables with a `name`, a `count` and any of the six keys above."""
-    matrix: Annotated[Any, BeforeValidator(_matrix)] = "gaussian"
-    """Or `rademacher`, `sparse-binary`, `dct`, `subsample`, `staggered`, or your own."""
+    matrix: Annotated[Any, BeforeValidator(_matrix)] = None
+    """`gaussian`, `rademacher`, `sparse-binary`, `dct`, `subsample`, `staggered`, `coefficients`, or your
+    own. Default: `gaussian`, but for a recording the [best in training](real-data.md#matrices)."""
     shared_matrix: bool = False
     """All sensors use the same matrix."""
+    encoder: Annotated[Literal["matrix", "transform", "delta"], Word] | None = None
+    """`matrix` (default), or a [coder on the node](node-coders.md): `transform` or `delta`."""
 
 
 class AllocationRules(Section):
     rates: Annotated[Any, BeforeValidator(_rates)] = "optimal"
     """Or `equal`, `corner`, `adaptive`, a rate for each sensor, or your own policy."""
     budget: Positive | None = None
-    """The sum of cost x rate. Default: the least that reaches the target."""
+    """The sum of cost x rate. Default: the least that reaches the target, or for real input without one, a
+    mean rate of 0.2."""
     mean_rate: Annotated[Rate, Field(gt=0)] | None = None
     """Instead of `budget`: what equal rates of this size cost."""
     bytes: Annotated[Positive, Field(le=1e15)] | None = None
     """Instead of `budget`: of all sensors' packets in a window. They upload, with planned bits by default."""
     reliability: Annotated[Number, Field(ge=0.5, le=0.9999)] = 0.95
-    """Share of trials in which the target is to be reached."""
+    """Share of trials in which the target is to be reached; for a recording, of each sensor's windows."""
     objective: Annotated[Literal["mean", "worst"], Word] = "mean"
     """Or `worst`: whose error a budget is to make least."""
     finite_size: bool = True
@@ -285,8 +299,8 @@ class RadioFigures(Section):
 
 class Link(Section):
     mode: Annotated[Literal["message-passing", "upload"], Word] | None = None
-    """`message-passing`, or `upload`: the default for your own methods, for decoders that do not run in
-    rounds, and with `allocation.bytes` or `confirmed = false`."""
+    """`message-passing`, or `upload`: the default for recordings, for your own methods, for decoders that
+    do not run in rounds, and with `allocation.bytes` or `confirmed = false`."""
     loss: Share | list[Share] = 0.0
     """Chance that a packet is lost, on each hop and in both directions."""
     burst: Annotated[Number, Field(ge=1, le=1000)] | None = None
@@ -299,7 +313,7 @@ class Link(Section):
     """`false`: an uploaded packet that is still lost after its retries stays lost. Default: `true`."""
     bits: Annotated[int | str | None, BeforeValidator(_bits)] = None
     """For each value sent, or `auto`: coded changes in message passing, and the planner's choice in uploads.
-    Default: 64 in message passing and 32 in packets."""
+    Default: 64 in message passing and 32 in packets, but `auto` in a recording's packets."""
     radio: Annotated[RadioFigures | str | None, BeforeValidator(_radio)] = None
     """`first-order` (default), `802.15.4`, `ble`, `lorawan-sf7` to `lorawan-sf12`, or a table of
     [your own figures](network.md#radios)."""

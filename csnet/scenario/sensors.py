@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from csnet.reading.recording import listed, pick
 from csnet.scenario.schema import Scenario
 from csnet.scenario.sections import SensorKeys
 from sensors.arrays import Floats
-from sensors.errors import InputError
+from sensors.errors import InputError, blaming
 
 
 def stated_count(scenario: Scenario) -> int | None:
@@ -49,3 +50,15 @@ def for_each(value: Any, count: int, key: str) -> Floats:
     if isinstance(value, list) and len(value) != count:
         raise InputError(f"{key}: should have one entry for each of the {count} sensors, not {len(value)}")
     return np.full(count, np.nan if value is None else value, dtype=np.float64)
+
+
+def targets(scenario: Scenario, key: str, names: list[str]) -> Floats | None:
+    """One for each sensor, from a number, a list or a table by name."""
+    if not isinstance(value := getattr(scenario, key), dict):
+        return None if value is None else for_each(value, len(names), key)
+    found = np.full(len(names), np.nan)
+    with blaming(key):
+        found[pick(names, list(value))] = list(value.values())
+        if lacking := [name for name, target in zip(names, found, strict=True) if np.isnan(target)]:
+            raise InputError(f"has no entry for {listed(lacking)}")
+    return found

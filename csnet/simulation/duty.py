@@ -8,6 +8,7 @@ from sensors.packets import HEADER
 from sensors.streams import Streams
 
 EXCHANGES, CODED_SHARE = 8, 0.015  # of a usual run; and a coded message's size over a plain one's
+OVER_DUTY = "exceeds the duty cycle"
 
 
 def planned_sending(simulation: Simulation) -> Floats:
@@ -15,7 +16,7 @@ def planned_sending(simulation: Simulation) -> Floats:
     radio, model = simulation.network.radio, simulation.model
     hops = Hops(radio.undying(), Streams(model.seed))
     if simulation.scenario.uploads:
-        upload(hops, *model.encoder.packet_sizes)
+        upload(hops, *model.packet_sizes)
         return hops.traffic.sending
     share = CODED_SHARE if radio.coded else (radio.bits or 64) / 64
     for direction in (UP, DOWN):
@@ -37,7 +38,7 @@ def duty_notes(simulation: Simulation, sending: Floats, subject: str, size: int 
         fewer = f"about {size / over:,.0f} bytes a window, or "
         fewer *= bool(size / over > 2 * HEADER * len(model.names))
     return [
-        f"{subject} exceeds the duty cycle of {100 * limit:g}%: sensor {model.names[int(sending.argmax())]} "
+        f"{subject} {OVER_DUTY} of {100 * limit:g}%: sensor {model.names[int(sending.argmax())]} "
         f"sends for {sending.max():.3g} s in a window of {window:.4g} s{assumed}. "
         f"What would fit: {fewer}signal.sample_seconds = {over * (model.sample_seconds or 1):.3g}."
     ]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from csnet.model.model import Model, has_values
+from csnet.model.model import Model, Window, has_values
 from csnet.results.totals import Totals
 from csnet.simulation.recorded import Excerpt
 from csnet.simulation.synthetic import Synthetic
@@ -57,7 +57,8 @@ class Job:
 class Report(NamedTuple):
     totals: Totals
     signals: Floats  # of the sensors that are kept
-    estimates: Floats
+    estimates: Floats  # of a recording, NaN where fusion has nothing
+    expected_mse: Floats  # NaN from a decoder that expects none
     residual: Floats  # what the sensors themselves know of their errors
     expected_nmse: Floats
     history: dict[tuple[int, int], float]  # the group's squared error after each round and step that it took
@@ -97,27 +98,66 @@ class SensorHost:
         )
         means, signals[~heard] = self.means * heard[:, None], 0.0
         steps = encoder.ensemble, encoder.counts, self.job.prior, group.method, group.state.progress.updates
-        return self._report(encoder.synthesise(means, signals), found, ~heard, computing.iterating(*steps))
+        told = [
+            bool(own)
+            for own in self._carried(encoder.gap_payloads(self.signals, self._position), ending.rounds + 1)
+        ]
+        missing = (np.isnan(self.signals).T & told | ~(heard & has_values(self.signals))).T
+        window = Window(encoder.synthesise(means, signals), missing, found)
+        return self._report(window, ~heard, self._measuring + computing.iterating(*steps))
 
     def upload(self, model: Model) -> tuple[Ending, Report]:
         """Send packets over the link, and have the model decode those that arrive."""
-        job, has_any, (senders, sizes) = self.job, has_values(self.signals), self.job.encoder.packet_sizes
+        job, has_any = self.job, has_values(self.signals)
+        if coder := model.coder:
+            assert isinstance(job.source, Excerpt)
+            noise = (
+                job.streams.of(Purpose.NOISE).standard_normal(self.signals.shape)
+                * np.sqrt(job.noise)[:, None]
+            )
+            sent = coder.payloads(
+                self.signals + noise, self._position, job.source.overlap, job.encoder.framing
+            )
+            window = model.receive(self._carried(sent), job.streams)
+        else:
+            window = self._measured(model, has_any)
+        found, unheard = window.found, window.missing.reshape(len(has_any), -1).all(axis=1)
+        operations = np.full(len(has_any), coder.operations) if coder else self._measuring
+        return Ending(found.status, found.rounds, None, found.support), self._report(
+            window, has_any & unheard, operations
+        )
+
+    def _measured(self, model: Model, has_any: Mask) -> Window:
+        """The packets' fates come first, so that the matrices which measure can also serve to decode."""
+        job, encoder, (senders, sizes) = self.job, self.job.encoder, self.job.encoder.packet_sizes
         arrived = has_any[senders]
         arrived[arrived] = upload(self.hops, senders[arrived], sizes[arrived])
-        heard = np.bincount(senders, arrived) > 0
-        operator = job.encoder.silenced(heard).matrices(job.streams)
-        values = self._noisy(operator.forward(self.coefficients))
-        position, fates = job.streams.window * job.encoder.ensemble.shape[0], iter(arrived)
+        operator = encoder.silenced(np.bincount(senders, arrived) > 0).matrices(job.streams)
+        values, fates = self._noisy(operator.forward(self.coefficients)), iter(arrived)
+        sent = encoder.payloads(self.means, self.coefficients, values, self._position)
+        gaps = self._carried(encoder.gap_payloads(self.signals, self._position))
         payloads = [
-            [part for part in own if next(fates)]
-            for own in job.encoder.payloads(self.means, values, position)
+            [part for part in own if next(fates)] + told for own, told in zip(sent, gaps, strict=True)
         ]
         support = self.coefficients != 0 if model.decoder.needs_support else None
-        estimates, found = model.receive(
-            payloads, job.streams, operator, support, self._watch if job.watch else None
-        )
-        ending = Ending(found.status, found.rounds, None, found.support)
-        return ending, self._report(estimates, found, has_any & ~heard, 0.0)
+        return model.receive(payloads, job.streams, operator, support, self._watch if job.watch else None)
+
+    def _carried(self, payloads: list[list[bytes]], first_round: int = 0) -> list[list[bytes]]:
+        """Those of each sensor's that arrive."""
+        if not any(payloads):
+            return payloads
+        senders, sizes = np.transpose([(k, len(part)) for k, own in enumerate(payloads) for part in own])
+        fates = iter(upload(self.hops, senders, sizes, first_round))
+        return [[part for part in own if next(fates)] for own in payloads]
+
+    @property
+    def _position(self) -> int:
+        job = self.job
+        return job.streams.window * job.encoder.ensemble.shape[0] - getattr(job.source, "overlap", 0)
+
+    @property
+    def _measuring(self) -> Floats:
+        return computing.measuring(self.job.encoder.ensemble, self.job.encoder.counts)
 
     def _link(self, method: Method, data: Measurements) -> Link:
         job, radio = self.job, self.job.radio
@@ -145,20 +185,16 @@ class SensorHost:
     def _watch(self, when: tuple[int, int], estimates: Floats) -> None:
         self.history[when] = float(row_squares(estimates - self.coefficients).sum())
 
-    def _report(
-        self, estimates: Floats, found: Reconstruction, failed: Mask, iterating: Floats | float
-    ) -> Report:
-        job, encoder = self.job, self.job.encoder
+    def _report(self, window: Window, failed: Mask, operations: Floats) -> Report:
+        job, encoder, (estimates, missing, found) = self.job, self.job.encoder, window
         updates, diverged, residual, expected = (
             np.zeros(len(estimates)) if part is None else part * 1.0
             for part in (found.updates, found.diverged, found.residual, found.expected_nmse)
         )
-        scores, operations = (
-            job.source.score(self.signals, estimates),
-            computing.measuring(encoder.ensemble, encoder.counts) + iterating,
-        )
         spent = encoder.measurement_counts, self.hops, job.sensing_joules, operations, updates
-        totals = Totals.of(scores, *spent, failed, diverged)
-        kept = self.signals[job.keep], estimates[job.keep]
-        prior = found.prior if job.watch else None
-        return Report(totals, *kept, residual, expected, self.history, prior, found.status)
+        totals = Totals.of(job.source.score(self.signals, estimates), *spent, failed, diverged)
+        if encoder.records:
+            estimates = np.where(missing, np.nan, estimates)
+        mse = np.full(len(estimates), np.nan) if found.expected_mse is None else found.expected_mse
+        kept, prior = (self.signals[job.keep], estimates[job.keep]), found.prior if job.watch else None
+        return Report(totals, *kept, mse, residual, expected, self.history, prior, found.status)

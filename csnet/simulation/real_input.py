@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from csnet.model.decoded import Decoded
+from csnet.model.logs import read_decoded
 from csnet.reading.inputs import read_recording
 from csnet.reading.recording import Recording, numbered
 from csnet.scenario.files import SAMPLE
@@ -27,7 +29,8 @@ class Input:
 def read_input(scenario: Scenario) -> Input:
     signal = scenario.signal
     with blaming("signal.file"):
-        recording = read_recording(_located(signal.file), signal.columns, signal.size)
+        file = _like_the_truth(decoded) if (decoded := read_decoded(signal.file)) else _located(signal.file)
+        recording = read_recording(file, signal.columns, signal.size)
     channels = len(recording.names)
     count = sensor_count(scenario) if signal.mixed else channels
     if count > MAX_CHANNELS:
@@ -46,6 +49,15 @@ def read_input(scenario: Scenario) -> Input:
         recording, values=np.tensordot(mixing, recording.values, 1), names=numbered(count, "mixture ")
     )
     return Input(mixtures, recording, mixing)
+
+
+def _like_the_truth(decoded: Decoded) -> Any:
+    """Estimates are smoother than the signals, and a model fitted on them alone would promise too much.
+
+    So each gets noise of its deviation, and what was filled in is a gap again.
+    """
+    noise = np.random.default_rng(0).standard_normal(decoded.std.shape) * np.nan_to_num(decoded.std)
+    return replace(decoded, signals=np.where(decoded.filled, np.nan, decoded.signals + noise)).frame
 
 
 def _located(file: Any) -> Any:

@@ -1,19 +1,22 @@
 """Real input as the signals of a scenario: its training part and its windows."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from csnet.model.model import spans
 from csnet.results.plans import Plan
+from csnet.results.totals import Scores
 from csnet.scenario.rules import refuse
 from csnet.scenario.schema import Scenario
 from csnet.simulation.real_input import Input, read_input
 from csnet.simulation.scoring import score
-from csnet.simulation.spline import spline_estimate
+from csnet.simulation.spline import interpolation_error
 from sensors.arrays import Floats, Ints
 from sensors.encoder import without_gaps
 from sensors.errors import InputError
 from sensors.priors.mixture import GaussianMixture
-from sensors.quantising import Quantised
 from sensors.streams import Purpose, Streams
 
 WINDOW = 512
@@ -27,7 +30,7 @@ class Excerpt:
     def draw(self, prior: GaussianMixture, streams: Streams, sensors: Ints) -> Floats:
         return self.values
 
-    def score(self, signals: Floats, estimates: Floats) -> tuple[Floats, Floats, Floats]:
+    def score(self, signals: Floats, estimates: Floats) -> Scores:
         rows = without_gaps(signals).reshape(len(signals), -1)
         mean = rows[:, :1] + (rows - rows[:, :1]).mean(axis=1, keepdims=True)  # exact for a constant
         return score(signals, estimates, self.overlap, mean)
@@ -87,15 +90,23 @@ class Recorded:
         start, new = self.spans[window]
         kept[1][:, new : start + self.shape[0]] = estimates[:, new - start :]
 
-    def spline_score(
-        self, streams: Streams, plan: Plan, count: int, bits: int | None = None
-    ) -> tuple[Floats, Floats, Floats]:
-        """Through `count` samples a sensor, with noise of the same SNR as the plan's measurements have."""
-        excerpt = self.source(streams.window, slice(None))
-        samples = without_gaps(excerpt.values)
-        noise = plan.noise_variance * plan.measurements / samples[0].size / plan.power
-        if bits:
-            samples = Quantised.of(samples.reshape(len(samples), -1), bits).values().reshape(samples.shape)
-        return excerpt.score(
-            excerpt.values, spline_estimate(samples, count, noise, streams.of(Purpose.BASELINE))
-        )
+    def excerpts(self, firsts: Ints) -> Recorded:
+        """Only the windows that begin at these samples, end to end."""
+        values = np.hstack([self.samples(first) for first in firsts])
+        source = Input(replace(self.input.recording, values=values))
+        return Recorded(source, self.shape, 0, spans(0, values.shape[1], self.shape[0]))
+
+    def scores(self, estimates: Floats, levels: Floats) -> Scores:
+        """(windows, sensors). Where an estimate is empty, the sensor's usual level stands for it."""
+        each = []
+        for window, (start, _) in enumerate(self.spans):
+            excerpt, own = self.source(window, slice(None)), estimates[:, start : start + self.shape[0]]
+            each.append(excerpt.score(excerpt.values, np.where(np.isnan(own).T, levels, own.T).T))
+        return Scores(*np.array(each).swapaxes(0, 1))
+
+    def spline_error(self, streams: Streams, plan: Plan) -> Floats:
+        """At the plan's budget, shared equally, and with noise of the same SNR as its measurements have."""
+        signals, size = self.values[:, self.training :], math.prod(self.shape)
+        count = max(plan.equal_count * signals[0].size // size, 1)
+        noise = plan.noise_variance * plan.measurements / size / plan.power
+        return interpolation_error(signals, count, noise, streams.of(Purpose.BASELINE))

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from csnet.errors import WorkerLost
+from csnet.model.coding import transform_bytes
 from csnet.planning.problem import Allocation
 from csnet.reading.recording import listed
 from csnet.results.plans import Plan
@@ -19,6 +20,8 @@ from csnet.simulation.recorded import Recorded
 from csnet.simulation.simulation import Simulation
 from csnet.simulation.trials import Trial, run_trial
 from sensors.arrays import Floats
+from sensors.coders.coders import Transform
+from sensors.encoder import without_gaps
 from sensors.priors.mixture import GaussianMixture
 
 Progress = Callable[[float, float], object]  # is called with the work done, and all the work
@@ -93,9 +96,23 @@ def _result(simulation: Simulation, trials: Sequence[Trial], notes: list[str]) -
         parents=network.radio.topology.parent,
         peak=source.recording.peak if source else None,
         separation=_separated(source, first.kept[1], training, model.seed) if source else None,
-        notes=notes,
+        notes=notes + first.notes,
+        std=first.std,
+        filled=first.filled,
+        profile=model.profile,
         recording=(source.sources or source.recording) if source else None,
     )
+
+
+def with_transform_bytes(simulation: Simulation, result: Result) -> Result:
+    """Without a training part, the coder learns from the signals themselves."""
+    model, signals = simulation.model, simulation.signals
+    if not (isinstance(signals, Recorded) and model.encoder.records) or model.plan.matrix == Transform.name:
+        return result
+    rest = signals.values[:, signals.training :]
+    training = signals.values[:, : signals.training] if signals.training else rest
+    size = transform_bytes(model.profile, training, rest, result.mse, model.encoder.framing)
+    return replace(result, transform_bytes=size * signals.windows)
 
 
 def _named(simulation: Simulation, sensors: Sequence[int]) -> str:
@@ -124,6 +141,6 @@ def _separated(source: Input, mixtures: Floats, training: int, seed: int) -> dic
     from csnet.separating import score_separation, separate
 
     truth = source.sources.values[:, training:]
-    found = separate(mixtures[:, training:], len(truth), seed=seed)
+    found = separate(without_gaps(mixtures[:, training:]), len(truth), seed=seed)
     scores = vars(score_separation(found, truth, source.mixing, source.sources.peak))
     return scores | {"mixing": found.mixing, "names": source.sources.names}

@@ -1,6 +1,6 @@
 """A model with signals to try it on: the sensors' groups, and each one's job in a window."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -39,9 +39,17 @@ class Simulation:
     planner: Planner
     workers: int = 1
     keep_signals: bool = False
+    # Of a recording, for its planning:
+    rivals: tuple[str, ...] = ()  # matrices that may prove better than the model's
+    growth: Floats | None = None  # of the measurements, as a saved prior has it
+    notes: list[str] = field(default_factory=list)  # on the defaults that were taken
 
     def under(self, plan: Plan, planner: Planner) -> Simulation:
         return replace(self, model=replace(self.model, plan=plan), planner=planner)
+
+    def noted(self, notes: list[str]) -> Simulation:
+        plan = self.model.plan
+        return self.under(replace(plan, notes=plan.notes + notes), self.planner) if notes else self
 
     @property
     def window_seconds(self) -> float:
@@ -78,7 +86,7 @@ class Simulation:
         return np.arange(count) < (count if self.scenario.real or small or self.keep_signals else 2)
 
     def jobs(self, streams: Streams, radio: Radio, first: bool) -> list[Job]:
-        """Only of the `first` trial are signals kept, and only its first window is watched."""
+        """Only of the `first` trial are synthetic signals kept, and only its first window is watched."""
         plan, perfect = self.model.plan, self._perfect(radio)
         return [
             Job(
@@ -91,7 +99,7 @@ class Simulation:
                 radio.of(sensors),
                 perfect,
                 is_lead=sensors == plan.lead,
-                keep=self.keep[sensors] & first,
+                keep=self.keep[sensors] & (first or self.scenario.real),
                 watch=first and not streams.window,
             )
             for sensors, (encoder, prior) in zip(self.groups, self._parts, strict=True)

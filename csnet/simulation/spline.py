@@ -6,19 +6,28 @@ import numpy as np
 from scipy.interpolate import make_interp_spline
 
 from sensors.arrays import Floats
+from sensors.encoder import without_gaps
 
 
-def spline_estimate(samples: Floats, count: int, noise: Floats, random: np.random.Generator) -> Floats:
-    """A cubic spline along each axis, through at most `count` evenly spaced, noisy samples a sensor."""
-    shape = samples.shape[1:]
+def interpolation_error(signals: Floats, count: int, noise: Floats, random: np.random.Generator) -> Floats:
+    """Each sensor's squared error, from at most `count` evenly spaced, noisy samples.
+
+    Along each axis they are joined by cubic splines or, if that errs less in all, by straight lines.
+    """
+    shape, errors = signals.shape[1:], np.empty((2, len(signals)))
     first = min(max(round(shape[0] * (count / math.prod(shape)) ** (1 / len(shape))), 1), count)
     sizes = [first, max(count // first, 1)][: len(shape)]
     grids = [
         np.rint(np.linspace(0, side - 1, min(size, side))).astype(int)
         for side, size in zip(shape, sizes, strict=True)
     ]
-    taken = samples[np.ix_(np.arange(len(samples)), *grids)]
-    taken = taken + (random.standard_normal(taken.T.shape) * np.sqrt(noise)).T
-    for axis, (grid, side) in enumerate(zip(grids, shape, strict=True), start=1):
-        taken = make_interp_spline(grid, taken, k=min(len(grid) - 1, 3), axis=axis)(np.arange(side))
-    return np.asarray(taken)
+    for k, signal in enumerate(signals):
+        taken = random.normal(without_gaps(signal[None])[0][np.ix_(*grids)], noise[k] ** 0.5)
+        for row, degree in enumerate((3, 1)):
+            joined = taken
+            for axis, (grid, side) in enumerate(zip(grids, shape, strict=True)):
+                joined = make_interp_spline(grid, joined, k=min(len(grid) - 1, degree), axis=axis)(
+                    np.arange(side)
+                )
+            errors[row, k] = np.nansum(np.square(joined - signal))
+    return np.asarray(errors[errors.sum(axis=1).argmin()])

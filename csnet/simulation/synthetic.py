@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from csnet.reading.recording import numbered
+from csnet.results.totals import Scores
 from csnet.scenario.plugins import resolve
 from csnet.scenario.schema import Scenario
 from csnet.scenario.sections import Signal
@@ -63,7 +64,7 @@ class Synthetic:
         span = slice(window * self.settings.n, (window + 1) * self.settings.n)
         kept[0][:, span], kept[1][:, span] = signals, estimates
 
-    def score(self, signals: Floats, estimates: Floats) -> tuple[Floats, Floats, Floats]:
+    def score(self, signals: Floats, estimates: Floats) -> Scores:
         return score(signals, estimates, 0, 0.0)
 
     def draw(self, prior: GaussianMixture, streams: Streams, sensors: Ints) -> Floats:

@@ -2,19 +2,21 @@
 
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
 
+from csnet.model.model import Model
+from csnet.model.stream import complete
 from csnet.planning.problem import Observation
-from csnet.results.totals import Totals
+from csnet.results.totals import Totals, ratio
 from csnet.simulation.backend import Backend
 from csnet.simulation.hosts import Report
 from csnet.simulation.recorded import Recorded
 from csnet.simulation.simulation import Simulation
 from fusion.reconstruction import Ending, Status, worst
-from sensors.arrays import Floats, Ints
+from sensors.arrays import Floats, Ints, Mask
 from sensors.priors.mixture import GaussianMixture
 from sensors.streams import Streams
 
@@ -29,6 +31,11 @@ class Trial:
     kept: tuple[Floats, Floats] | None  # signals and estimates
     history: Floats  # the first window's NMSE after each step
     learned: GaussianMixture | None  # the prior, as it was learned in the first window
+    # Of real input:
+    excess: Floats | None = None  # (windows, sensors): each squared error over what the target allows
+    std: Floats | None = None
+    filled: Mask | None = None
+    notes: list[str] = field(default_factory=list)
 
 
 def run_trial(
@@ -39,11 +46,14 @@ def run_trial(
     on_window: Callable[[int], None] | None = None,
 ) -> Trial:
     scenario, signals, planner = simulation.scenario, simulation.signals, simulation.planner.fresh()
-    kept, radio = signals.blank(int(simulation.keep.sum())) if details else None, simulation.network.radio
+    kept, radio = (
+        signals.blank(int(simulation.keep.sum())) if details or scenario.real else None,
+        simulation.network.radio,
+    )
     sums: Totals | None = None
     status: Status = "converged"
     history: Floats = np.empty(0)
-    seconds, rounds, learned = 0.0, 0, None
+    seconds, rounds, learned, deviations = 0.0, 0, None, []
     for number in range(signals.windows):
         model, groups = simulation.model, simulation.groups
         backend.prepare(0 if scenario.uploads else len(groups))
@@ -56,10 +66,11 @@ def run_trial(
 
         parts = [report.totals for report in reports]
         totals = Totals.combined(parts, partial(_gathered, groups)) if parts[1:] else parts[0]
-        if isinstance(signals, Recorded):
-            spline = signals.spline_score(streams, model.plan, model.plan.equal_count)
-            totals = replace(totals, spline_error=spline[0])
-        sums = Totals.combined([sums, totals], sum) if sums else totals
+        sums = sums + totals if sums else totals
+        if scenario.real:
+            deviations.append(
+                model.deviations(_gathered(groups, [report.expected_mse for report in reports]))
+            )
         if kept:
             owners = [job.encoder.sensors[job.keep] for job in jobs]
             signals.record(
@@ -88,7 +99,34 @@ def run_trial(
             on_window(number + 1)
     assert sums
     status = "degraded" if sums.failed.any() else "diverged" if sums.diverged.any() else status
-    return Trial(sums, status, rounds / signals.windows, seconds, kept, history, learned)
+    trial = Trial(sums, status, rounds / signals.windows, seconds, kept, history, learned)
+    if isinstance(signals, Recorded):
+        trial = _completed(
+            trial, signals, simulation.model, np.array(deviations), Streams(scenario.seed, index)
+        )
+    return trial if details else replace(trial, kept=None, std=None, filled=None)
+
+
+def _completed(trial: Trial, signals: Recorded, model: Model, deviations: Floats, streams: Streams) -> Trial:
+    """With what is missing filled in over the stream, and scored after that."""
+    assert trial.kept
+    estimates, plan, rest = trial.kept[1], model.plan, np.s_[:, signals.training :]
+    std, filled = np.where(np.isnan(estimates), np.nan, 0.0), np.zeros(estimates.shape, bool)
+    for (start, new), own in zip(signals.spans, deviations, strict=True):
+        std[:, new : start + signals.shape[0]].T[:] = own
+    filled[rest], notes = complete(plan, model.profile, estimates[rest], std[rest], signals.training)
+    scores = signals.scores(estimates, model.offsets[:, 0])
+    # A quiet window is held to the usual energy, or a target in decibels would ask for its noise.
+    usual = ratio(scores.energy.sum(axis=0), scores.samples.sum(axis=0)) * scores.samples
+    excess = scores._replace(energy=np.maximum(scores.energy, usual)).excess(plan)
+    totals = replace(
+        trial.totals,
+        error=scores.error.sum(axis=0),
+        max_error=np.max(np.asarray(scores.max_error), axis=0),
+        missed=None if excess is None else (excess > 1).sum(axis=0) * 1.0,
+        spline_error=signals.spline_error(streams, plan),
+    )
+    return replace(trial, totals=totals, excess=excess, std=std, filled=filled, notes=notes)
 
 
 def _gathered(groups: Sequence[Ints], parts: Sequence[Floats]) -> Floats:

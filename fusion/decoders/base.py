@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict
 
 from fusion.decoders.checking import checked
 from fusion.reconstruction import Reconstruction
+from fusion.recordings.profile import Profile
 from sensors.arrays import Floats, Mask
 from sensors.group import Watch
 from sensors.measurements import Measurements
@@ -27,6 +28,7 @@ class Received:
     log_odds: Floats | None = None  # (n,): what is known of each position beyond the prior
     support: Mask | None = None  # (sensors, n): the true one, for a decoder that needs it
     watch: Watch | None = None
+    profile: Profile | None = None  # of a recording
 
 
 class Decoder(BaseModel):

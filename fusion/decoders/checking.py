@@ -12,6 +12,7 @@ from sensors.measurements import Measurements
 SHRINKAGE = 4  # times what noise leaves: a threshold at the noise's level adds its bias to the residual
 NEGLIGIBLE = 1e-3  # of the measurements' mean square: iterations end, and penalties stay, short of zero
 UNSETTLED = 0.25  # of the rounds' own residual: a signal without zeros is never fitted to the end
+BESIDE = 0.05  # of the error that it admits to, against which its rounds measure their last changes
 
 
 def checked(found: Reconstruction, data: Measurements) -> Reconstruction:
@@ -26,7 +27,9 @@ def checked(found: Reconstruction, data: Measurements) -> Reconstruction:
     if found.noise_variance is not None:
         allowed = SHRINKAGE * found.noise_variance * chdtri(counts, 1e-3) / counts + NEGLIGIBLE * square
     if found.residual is not None and found.prior and not found.prior.sparse:
-        allowed = allowed + UNSETTLED * found.residual
+        square = np.where(square > 0, square, NEGLIGIBLE * data.expected_square(found.prior))  # if constant
+        admitted = 0.0 if found.expected_nmse is None else found.expected_nmse * square
+        allowed = allowed + UNSETTLED * found.residual + BESIDE * admitted
     # The rounds' last residual is no smaller than the answer's, and spares a pass over the matrices.
     if found.residual is not None and (found.residual <= allowed).all():
         return found

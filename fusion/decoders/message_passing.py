@@ -11,6 +11,8 @@ import numpy as np
 from fusion.beliefs import Combiner, Pooling
 from fusion.centre import Rounds
 from fusion.decoders.base import Decoder, Received
+from fusion.decoders.checking import checked
+from fusion.decoders.conditioning import conditional_mean
 from fusion.decoders.fallback import second_opinion
 from fusion.reconstruction import Reconstruction
 from fusion.repetition import novelty
@@ -189,6 +191,8 @@ class Joint(Sequential):
     learn: bool | None = None
 
     def decode(self, received: Received) -> Reconstruction:
+        if received.data.unsent is not None:
+            return checked(conditional_mean(received), received.data)
         found = super().decode(received)
         # Matrices that we draw suit the rounds, so what those cannot recover is out of reach.
         free = isinstance(received.data, UsersMeasurements) and not self.step

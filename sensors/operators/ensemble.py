@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 from scipy.sparse.linalg import aslinearoperator
 
-from sensors.arrays import Floats, Ints, edges_of
+from sensors.arrays import Floats, Ints, Mask, edges_of
 from sensors.bases import Basis
 from sensors.compiled import in_threads
 from sensors.errors import InputError
 from sensors.operators import generator, structured
 from sensors.operators.base import Operator
 from sensors.operators.lazy import STORABLE, LazyGaussian, history_length
+from sensors.operators.selection import Selection
 from sensors.operators.stack import Stack
 from sensors.operators.stored import Stored
 from sensors.operators.users import mean_column_power
@@ -21,7 +22,8 @@ from sensors.streams import Purpose, Streams
 
 FEW_SENSORS = 16  # beyond this, a Python call for each sensor costs more than lazy drawing saves
 SUBSAMPLING = ("subsample", "staggered")
-KINDS = ("gaussian", "rademacher", "sparse-binary", "dct", *SUBSAMPLING)
+GAUSSIAN, COEFFICIENTS = "gaussian", "coefficients"
+KINDS = (GAUSSIAN, "rademacher", "sparse-binary", "dct", *SUBSAMPLING, COEFFICIENTS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +33,7 @@ class Ensemble:
     basis: Basis | None = None  # in which the samples' coefficients are sought
     shared: bool = False  # all sensors draw the same numbers
     lazy_rounds: int = 0  # if not 0: Gaussian matrices are drawn lazily, for at most this many rounds
+    chosen: Mask | None = None  # (the network's sensors, n): the coefficients that each sends
 
     @property
     def name(self) -> str:
@@ -50,12 +53,16 @@ class Ensemble:
         return self.name in SUBSAMPLING
 
     @property
+    def selects(self) -> bool:
+        return self.name == COEFFICIENTS
+
+    @property
     def orthonormal(self) -> bool:
         return self.basis is None or self.basis.orthonormal
 
     @property
     def most_measurements(self) -> float:
-        if self.subsamples or self.name == "dct":
+        if self.subsamples or self.selects or self.name == "dct":
             return self.size
         return float(getattr(self.kind, "shape", [math.inf])[0])
 
@@ -74,6 +81,8 @@ class Ensemble:
         dtype: type = np.float32,
     ) -> Operator:
         """Matrices of `counts` rows, whose columns in each band have the squared norm `power`."""
+        if self.chosen is not None:
+            return Selection(self.chosen[sensors], np.repeat(power, np.diff(edges), axis=1))
         if self.independent and not self.lazy_rounds:
             return self._stored(streams, sensors, counts, power, edges, dtype)
         members: list[Any] = []
@@ -96,6 +105,8 @@ class Ensemble:
         """At the greatest number of rounds."""
         if self.independent and not self.lazy_rounds:
             return 4.0 * n * float(counts.sum())
+        if self.selects:
+            return 8.0 * n * len(counts)
         completed = [m * n for m in counts.tolist() if m * n <= STORABLE]
         histories = sum(10.0 * (m + n) * history_length(m, n, self.lazy_rounds) for m in counts.tolist())
         return histories + 4.0 * sum(completed) + 8.0 * max(completed, default=0)

@@ -1,0 +1,45 @@
+"""What real input gets where its scenario is silent."""
+
+from typing import Any
+
+from csnet.scenario.rules import against_coefficients, given
+from csnet.scenario.schema import Scenario
+from csnet.scenario.sections import AUTO
+from fusion.decoders.message_passing import Joint
+from sensors.operators.ensemble import COEFFICIENTS, GAUSSIAN
+
+MEAN_RATE, TARGET_DB = 0.2, -20.0
+
+
+def settled(scenario: Scenario, recording: bool) -> tuple[Scenario, list[str]]:
+    """With a budget or a target and, for a `recording`, the link. Also what the user should be told."""
+    changes: dict[str, Any] = {}
+    notes = []
+    if not (scenario.has_budget or scenario.has_target):
+        key, value = ("target_db", TARGET_DB) if scenario.coded else ("allocation.mean_rate", MEAN_RATE)
+        changes[key] = value
+        notes.append(f"With no budget or target, {key} = {value:g} was taken. For an error, set target_rmse.")
+    link = scenario.link
+    passing = given(scenario, ["link.delay", "fusion.local_steps", "fusion.schedule"]) or any(
+        failure.round for failure in link.failures or []
+    )
+    if recording and (scenario.uploads or not (link.mode or passing)):
+        changes["link.mode"] = "upload"
+        if (
+            not (link.bits or scenario.coded)
+            and scenario.signal.prior != "learned"
+            and scenario.signal.train != 0
+        ):
+            changes["link.bits"] = AUTO
+    return scenario.updated(changes), notes
+
+
+def matrices(scenario: Scenario, profiled: bool, saved: str | None) -> list[Any]:
+    """Those to choose from. The first is planned, and another takes its place if it proves better."""
+    if scenario.coded or scenario.sensors.matrix is not None:
+        return [COEFFICIENTS if scenario.coded else scenario.sensors.matrix]
+    if not profiled or scenario.fusion.kind is not Joint or (scenario.signal.basis or "dct").lower() != "dct":
+        return [GAUSSIAN]
+    allowed = [COEFFICIENTS] * (scenario.uploads and not against_coefficients(scenario)) + [GAUSSIAN]
+    allowed += ["staggered"] * (scenario.allocation.column_power in ("optimal", "uniform"))
+    return [saved] if saved in allowed else allowed

@@ -1,0 +1,126 @@
+"""Setting up a coder on the node, by trying it on training windows."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from csnet.model.model import Model
+from csnet.reading.recording import numbered
+from csnet.results.plans import Plan
+from fusion.recordings.profile import Profile
+from fusion.recordings.profiling import fit_profile
+from sensors.arrays import Floats
+from sensors.coders.coders import CODERS, OCTAVE, Coder, Transform
+from sensors.encoder import without_gaps
+from sensors.frames import Framing
+
+TRIED_VALUES = 400_000  # in the windows on which a coder is tried, unless two have more
+NOISE_PEAK = 4  # deviations
+
+
+def coded(model: Model, training: Floats, budget: float | None) -> Model:
+    """With a coder that keeps to the plan's targets or, if it has none, to a mean `budget` in bytes."""
+    plan, profile, windows = model.plan, model.profile, _windows(training, model.plan.n)
+    assert profile
+    if plan.target_max_error is not None:
+        plan = replace(plan, target_max_error=np.maximum(plan.target_max_error, profile.rounding))
+    framing, notes = model.encoder.framing, plan.notes
+
+    def tried(rmse: Floats | None) -> tuple[Coder, Floats]:
+        return _tuned(_limited(CODERS[str(plan.matrix)], profile, plan, rmse), windows, framing)
+
+    rmse = plan.target_rmse
+    if budget:
+        low, high = np.log(profile.rounding.min()), np.log(100 * profile.energy.max() ** 0.5)
+        for _ in range(12):
+            cheap = (
+                tried(np.full(len(plan.names), np.exp(middle := (low + high) / 2)))[0].traffic.sum() <= budget
+            )
+            low, high = (low, middle) if cheap else (middle, high)
+        rmse = np.full(len(plan.names), np.exp(high))
+        notes = [
+            *notes,
+            f"The bytes are a mean over training windows. Each window keeps to an RMSE of {rmse[0]:.3g}.",
+        ]
+    coder, mse = tried(rmse)
+    mse += plan.noise_variance
+    plan = replace(
+        plan,
+        predicted_mse=mse,
+        predicted_history=mse.mean(keepdims=True),
+        bytes=round(coder.traffic.sum()),
+        notes=notes,
+    )
+    return replace(model, plan=plan, coder=coder)
+
+
+def transform_bytes(
+    profile: Profile | None, training: Floats, signals: Floats, mse: Floats, framing: Framing
+) -> float:
+    """A window's mean bytes of transform coding, where it leaves these `signals` the same total error."""
+    windows, none = _windows(signals, framing.length), np.full(len(mse), np.inf)
+    if not profile:
+        rows = np.array([without_gaps(window) for window in windows])
+        profile = fit_profile(
+            numbered(len(mse)), np.hstack(windows), rows - rows.mean(2, keepdims=True), len(rows)
+        )
+    mse = np.maximum(np.nan_to_num(mse), profile.rounding**2)
+    coder = _tuned(
+        _coder(Transform, profile, np.sqrt(mse), none, none), _windows(training, profile.n)[:2], framing
+    )[0]
+    for _ in range(4):  # a node stays below its limit, and far below it in a quiet window
+        coder, reached = _measured(coder, windows, framing)
+        if (room := float(mse.sum()) / max(float(reached.sum()), 1e-300)) < 1.03:
+            break
+        coder = replace(coder, rmse=coder.rmse * min(room, 4.0) ** 0.5)
+    return float(coder.traffic.sum())
+
+
+def _windows(samples: Floats, n: int) -> list[Floats]:
+    count = min(-(-samples.shape[1] // n), max(TRIED_VALUES // (len(samples) * n), 2))
+    return [
+        samples[:, first : first + n] for first in np.linspace(0, samples.shape[1] - n, count).astype(int)
+    ]
+
+
+def _limited(kind: type[Coder], profile: Profile, plan: Plan, rmse: Floats | None) -> Coder:
+    """A node cannot see its own noise, so it leaves room for it."""
+    none, noise = np.full(len(plan.names), np.inf), plan.noise_variance
+    nmse = none if rmse is not None or plan.target is None else plan.target
+    rmse, greatest = (none if limit is None else limit for limit in (rmse, plan.target_max_error))
+    return _coder(
+        kind,
+        profile,
+        np.sqrt(np.maximum(rmse**2 - 1.2 * noise, rmse**2 / 10)),
+        np.maximum(nmse - 1.2 * noise / profile.energy, nmse / 10),
+        np.maximum(greatest - NOISE_PEAK * np.sqrt(noise), greatest / 3),
+    )
+
+
+def _coder(kind: type[Coder], profile: Profile, rmse: Floats, nmse: Floats, greatest: Floats) -> Coder:
+    sizes = 0.8 * np.sqrt(profile.variances)
+    if kind is not Transform:
+        sizes = np.column_stack(
+            [sizes[:, 0] / profile.n**0.5, np.outer(profile.changes, np.ones(profile.n - 1))]
+        )
+    step = np.min([4 * rmse, 4 * np.sqrt(nmse * profile.energy), greatest], axis=0)
+    codes = np.rint(OCTAVE * np.log2(np.maximum(step / profile.resolution, 1))).astype(np.int64)
+    return kind(profile.offsets, profile.resolution, codes, sizes, rmse, nmse, greatest, 0 * step)
+
+
+def _tuned(coder: Coder, windows: list[Floats], framing: Framing) -> tuple[Coder, Floats]:
+    """With the steps that are usual in these windows."""
+    rows = ((without_gaps(window - coder.offsets[:, None]), np.isnan(window)) for window in windows)
+    codes = [coder.search(*window, 0, coder.styles[0])[0] for window in rows]
+    return _measured(replace(coder, codes=np.sort(codes, axis=0)[len(codes) // 2]), windows, framing)
+
+
+def _measured(coder: Coder, windows: list[Floats], framing: Framing) -> tuple[Coder, Floats]:
+    """With its traffic in these windows. Also each sensor's mean squared error there."""
+    sizes, errors, counts = np.zeros((3, len(coder.codes)))
+    for number, window in enumerate(windows):
+        payloads = coder.payloads(window, number * framing.length, 0, framing)
+        sizes += [sum(map(len, own)) for own in payloads]
+        errors += np.nansum(np.square(coder.unpack(payloads, framing)[0] - window), axis=1)
+        counts += np.count_nonzero(~np.isnan(window), axis=1)
+    return replace(coder, traffic=sizes / len(windows)), errors / np.maximum(counts, 1)

@@ -1,0 +1,53 @@
+"""What fusion does once the windows stand end to end: name faults, and fill what is missing."""
+
+import numpy as np
+
+from csnet.reading.recording import listed
+from csnet.results.plans import Plan
+from fusion.recordings.faults import examined
+from fusion.recordings.filling import fill
+from fusion.recordings.profile import Profile
+from sensors.arrays import Floats, Mask, runs
+
+NAMED = 21  # runs, of which a note shows all but one
+
+
+def complete(
+    plan: Plan, profile: Profile | None, signals: Floats, std: Floats, start: int
+) -> tuple[Mask, list[str]]:
+    """Fill `signals` and `std` in place. Gives the samples that were filled, and what there is to say."""
+    missing, notes = np.isnan(signals), []
+    std[missing] = np.nan
+    if profile and signals.size:
+        known = np.count_nonzero(~np.isnan(std), axis=1)
+        noise = np.where(known, np.nansum(np.square(std), axis=1) / np.maximum(known, 1), plan.predicted_mse)
+        faulty, left = examined(profile, signals, std, noise)
+        fill(profile, signals, std, noise, faulty)
+        spans = [
+            f"{first + start:,} to {stop + start - 1:,}"
+            for _, first, stop in zip(*runs(left[None]), strict=True)
+        ]
+        notes += [f"The signals have left the model, so fit it again: samples {listed(spans)}."] * len(
+            spans[:1]
+        )
+        notes += _note(
+            "Unlike the other sensors and its training, so perhaps at fault", plan, _joined(faulty), start
+        )
+    empty = np.isnan(signals)
+    notes += _note("Missing, and filled in", plan, missing & ~empty, start)
+    return missing & ~empty, notes + _note("Missing, and left empty", plan, empty, start)
+
+
+def _joined(mask: Mask) -> Mask:
+    """From each row's first true entry to its last."""
+    return np.logical_or.accumulate(mask, axis=1) & np.logical_or.accumulate(mask[:, ::-1], axis=1)[:, ::-1]
+
+
+def _note(what: str, plan: Plan, mask: Mask, start: int) -> list[str]:
+    places = [
+        f"sensor {plan.names[k]}, samples {first + start:,} to {stop + start - 1:,}" if index < NAMED else ""
+        for index, (k, first, stop) in enumerate(
+            zip(*runs(mask.any(axis=tuple(range(2, mask.ndim)))), strict=True)
+        )
+    ]
+    return [f"{what}: {listed(places, '; ')}."] if places else []

@@ -1,0 +1,83 @@
+"""Missing samples, from a regression on the other sensors and what that misses around the gap."""
+
+import numpy as np
+
+from fusion.recordings.profile import USELESS, Profile
+from fusion.recordings.sweeping import foretell
+from sensors.arrays import Floats, Ints, Mask, runs
+
+SHORT = 16  # samples of a gap that its two sides are basis enough for
+
+
+class Regression:
+    """Of each of a block's sensors on the others, whose samples have errors of the variance `noise`."""
+
+    def __init__(self, profile: Profile, members: Ints, noise: Floats) -> None:
+        covariance = profile.covariance[members][:, profile.slots[members]] + np.diag(noise[members])
+        self.means, self.variances = profile.means[members, None], np.diag(covariance)
+        sizes = np.outer(*[np.sqrt(self.variances)] * 2)
+        self.precision = np.linalg.inv(covariance / sizes) / sizes
+        self.least = 1 / np.diag(self.precision)  # the variance that is left where all others are known
+
+    def completed(self, signals: Floats, unknown: Mask) -> tuple[Floats, Floats]:
+        """With the `unknown` samples foretold, and the variance of each."""
+        centred = np.where(unknown, 0.0, signals - self.means).T.copy()
+        variances = foretell(self.precision, centred, unknown.T.copy())
+        return centred.T + self.means, variances.T
+
+    def residuals(self, signals: Floats) -> Floats:
+        return np.asarray(self.precision @ (signals - self.means) * self.least[:, None])
+
+
+def fill(profile: Profile, signals: Floats, std: Floats, noise: Floats, distrusted: Mask) -> None:
+    """In place, wherever there is a basis for it. Samples that are `distrusted` serve as none."""
+    for own in profile.members():
+        if not (missing := np.isnan(rows := signals[own])).any():
+            continue
+        regression, unknown = Regression(profile, own, noise), missing | distrusted[own]
+        guesses, variances = regression.completed(rows, unknown)
+        sensor, first, stop = runs(missing)
+        run, (k, t) = np.repeat(np.arange(len(sensor)), stop - first), np.nonzero(missing)
+        variance = variances[k, t]
+        # What the regression lacks of its full set of sensors varies as the signal itself does.
+        share = np.minimum(regression.least[k] / variance, 1)
+
+        def likeness(lags: Ints, sensors: Ints = own[k], share: Floats = share) -> Floats:
+            return share * _at(profile.memory[:, 0], sensors, lags) + (1 - share) * _at(
+                profile.memory[:, 1], sensors, lags
+            )
+
+        (before, has_before), (after, has_after) = (
+            (part[run] for part in _at_edge(regression, rows, unknown, sensor, inside, outside))
+            for inside, outside in ((first, first - 1), (stop - 1, stop))
+        )
+        left, right = likeness(t - first[run] + 1) * has_before, likeness(stop[run] - t) * has_after
+        across = np.clip(likeness((stop - first + 1)[run]) * has_before * has_after, left * right, 1 - 1e-9)
+        weights = (left - across * right) / (1 - across**2), (right - across * left) / (1 - across**2)
+        kept = np.clip(1 - weights[0] * left - weights[1] * right, 1 - np.maximum(left, right), 1)
+        doubt = variance * np.where((stop - first)[run] <= SHORT, kept, 1)
+        based, variance = np.where(doubt < USELESS * regression.variances[k], 1.0, np.nan), variance * kept
+        signals[own[k], t] = based * (guesses[k, t] + weights[0] * before + weights[1] * after)
+
+        # Signals drift from their training, so the regression is held to what it misses where they are known.
+        squares = (np.square(regression.residuals(guesses)) * ~unknown).sum(axis=1)
+        missed = squares / np.maximum((~unknown).sum(axis=1), 1) / regression.least
+        growth = np.maximum(np.maximum(missed, np.median(missed)), profile.surprise[own, 0])[k]
+        std[own[k], t] = based * np.sqrt(variance * (1 + (growth - 1) * share**0.5) + noise[own[k]])
+
+
+def _at_edge(
+    regression: Regression, rows: Floats, unknown: Mask, sensor: Ints, inside: Ints, outside: Ints
+) -> tuple[Floats, Mask]:
+    """What each gap's regression misses just outside it, and whether that is known."""
+    outside, each = np.clip(outside, 0, rows.shape[1] - 1), np.arange(len(sensor))
+    guesses = regression.completed(rows[:, outside], unknown[:, inside] | unknown[:, outside])[0]
+    known = ~unknown[sensor, outside]
+    return np.where(known, rows[sensor, outside] - guesses[sensor, each], 0.0), known
+
+
+def _at(memory: Floats, sensors: Ints, lags: Ints) -> Floats:
+    """Straight between the powers of two, and nil beyond the last."""
+    padded, below = np.pad(memory, ((0, 0), (0, 64))), np.frexp(lags)[1] - 1
+    beyond = lags / 2.0**below - 1
+    return np.asarray((1 - beyond) * padded[sensors, below] + beyond * padded[sensors, below + 1])

@@ -1,0 +1,176 @@
+"""Learning a profile from a recording's training part."""
+
+from typing import Any
+
+import numpy as np
+from scipy import fft, sparse
+
+from fusion.recordings.profile import USELESS, Profile
+from sensors.arrays import Floats, Ints, row_squares
+from sensors.encoder import without_gaps
+
+BLOCK, BLOCK_VALUES = 64, 2**24  # the most sensors in a block, and entries in all its covariances
+ANCHORS = 40
+RIDGES = 1e-5, 1e-4, 1e-3, 1e-2, 0.1, 1.0
+LAGS = 14
+LATTICE = 0.05  # of the resolution: how far rounding to decimals or to float32 may have moved a value
+
+
+def fit_profile(names: list[str], samples: Floats, windows: Floats, independent: float) -> Profile:
+    """`windows` (windows, sensors, n) are centred, and as good as so many `independent` ones."""
+    n, coefficients = windows.shape[2], fft.dct(windows, norm="ortho")
+    samples = np.where(np.isnan(samples).all(axis=1, keepdims=True), 0.0, samples)
+    offsets = np.nanquantile(samples, 0.5, axis=1, method="lower")
+    squares = np.square(coefficients)
+    variances = (_smoother(np.arange(n), 0.5 + 0.012 * np.arange(n), n) @ squares.mean(axis=0).T).T
+    silent = ~windows.any(axis=(0, 2))
+    variances[silent] = (np.arange(n) + 2.0) ** -2 if silent.all() else np.median(variances[~silent], axis=0)
+    variances = np.maximum(variances, 1e-14 * variances.max(axis=1, keepdims=True))
+    energy = variances[:, 1:].sum(axis=1) / n
+    variances[:, 0] = n * np.maximum(np.nanmean(np.square(samples - offsets[:, None]), axis=1), energy)
+
+    means = np.nanmean(samples, axis=1)
+    centred, blocks = samples - means[:, None], _blocks(windows, min(BLOCK, int((BLOCK_VALUES / n) ** 0.5)))
+    anchors = np.unique(np.geomspace(1, n - 1, ANCHORS).round().astype(np.int64))
+    slots, width = np.zeros(len(names), np.int64), np.bincount(blocks).max()
+    correlations, covariance = np.zeros((len(names), len(anchors), width)), np.zeros((len(names), width))
+    surprise, memory = np.empty((len(names), 2)), np.empty((len(names), 2, LAGS))
+    for own in (np.flatnonzero(blocks == block) for block in np.unique(blocks)):
+        slots[own] = np.arange(len(own))
+        white = coefficients[:, own] / np.sqrt(variances[own])
+        correlations[own, :, : len(own)] = _correlations(white, anchors, independent).swapaxes(0, 1)
+        covariance[own, : len(own)], surprise[own], memory[own] = _regression(centred[own], energy[own])
+
+    resolution, rounding = np.transpose([lattice(*each) for each in zip(samples, offsets, strict=True)])
+    changes = np.abs(np.diff(without_gaps(samples))).mean(axis=1)
+    busiest = np.maximum(squares.mean(axis=2).max(axis=0), energy)
+    return Profile(
+        names,
+        blocks,
+        slots,
+        anchors,
+        correlations,
+        np.ascontiguousarray(variances),
+        _flatness(squares),
+        offsets,
+        means,
+        covariance,
+        resolution,
+        rounding,
+        np.where(silent, 0.1 * np.sqrt(energy), changes),
+        np.column_stack([np.nanmin(samples, axis=1), np.nanmax(samples, axis=1), busiest]),
+        surprise,
+        memory,
+    )
+
+
+def _smoother(centres: Ints, widths: Floats, n: int) -> Any:
+    """Gaussian weights over the coefficients from 1 on, with a row for each centre.
+
+    A wide kernel takes evenly spaced ones, so that the work stays linear in n.
+    """
+    offsets = np.maximum(widths / 16, 1)[:, None] * np.arange(-48, 49)
+    places = np.rint(centres[:, None] + offsets).astype(np.int64)
+    weights = np.exp(-np.square(offsets / widths[:, None]) / 2) * ((places > 0) & (places < n))
+    rows, columns = np.nonzero(weights > 1e-3)
+    weights = (weights / weights.sum(axis=1, keepdims=True))[rows, columns]
+    return sparse.csr_array((weights, (rows, places[rows, columns])), shape=(len(centres), n))
+
+
+def _correlations(white: Floats, anchors: Ints, independent: float) -> Floats:
+    """Shrunk towards none, the more the fewer values they rest on."""
+    count, widths = white.shape[1], 2 + 0.1 * anchors
+    weights, found = _smoother(anchors, widths, white.shape[2]), np.empty((len(anchors), count, count))
+    for a, width in enumerate(widths):
+        row = weights[[a]]
+        rows = (white[..., row.indices] * np.sqrt(row.data)).swapaxes(0, 1).reshape(count, -1)
+        rows /= np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-100)
+        found[a] = (0.99 - 0.2 * count / (count + 3.5 * width * independent)) * (rows @ rows.T)
+        np.fill_diagonal(found[a], 1.0)
+    return found
+
+
+def _flatness(squares: Floats) -> Floats:
+    """The geometric over the arithmetic mean of a spectrum in which every window counts the same."""
+    n = squares.shape[2]
+    shapes = (squares / np.maximum(squares.sum(axis=2, keepdims=True), 1e-300)).mean(axis=0)
+    smooth = _smoother(np.arange(1, n), 2 + 0.012 * np.arange(1, n), n) @ shapes.T + 1e-30
+    return np.asarray(np.exp(np.log(smooth).mean(axis=0)) / smooth.mean(axis=0))
+
+
+def _blocks(windows: Floats, most: int) -> Ints:
+    """Halve the sensors along their main difference until each part is small enough."""
+    rows = windows.swapaxes(0, 1).reshape(windows.shape[1], -1)
+    blocks, parts = np.zeros(len(rows), np.int64), [np.arange(len(rows))]
+    if len(rows) > most:
+        rows = rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-100)
+        likeness = np.abs(rows @ rows.T)
+    while parts:
+        if len(part := parts.pop()) <= max(most, 1):
+            blocks[part] = part.min()
+            continue
+        own = likeness[np.ix_(part, part)]
+        own = own - own.mean(axis=0) - own.mean(axis=1, keepdims=True) + own.mean()
+        parts += np.array_split(part[np.argsort(np.linalg.eigh(own)[1][:, -1])], 2)
+    return blocks
+
+
+def _regression(centred: Floats, energy: Floats) -> tuple[Floats, Floats, Floats]:
+    """The samples' covariance, with the ridge under which each half best foretells the other's sensors."""
+    sizes = np.sqrt(np.maximum(np.nanmean(np.square(centred), axis=1), 0.5 * energy))
+    halves, eye = np.array_split(centred / sizes[:, None], 2, axis=1), np.eye(len(centred))
+    fitted = [_moments(half) for half in halves]
+    others = [
+        np.nan_to_num(without_gaps(half) - mean) for half, (mean, _) in zip(halves[::-1], fitted, strict=True)
+    ]
+
+    def errors(ridge: float) -> Floats:
+        precisions = (np.linalg.inv(covariance + ridge * eye) for _, covariance in fitted)
+        return np.hstack([p @ x / np.diag(p)[:, None] for p, x in zip(precisions, others, strict=True)][::-1])
+
+    ridge = min(RIDGES, key=lambda ridge: float(np.log(np.square(errors(ridge)).mean(axis=1) + 1e-12).sum()))
+    error, alone = errors(ridge), np.hstack(others[::-1])
+    useful = np.square(error).sum(axis=1) < USELESS * np.square(alone).sum(axis=1)
+    covariance = _moments(np.hstack(halves))[1] * np.outer(useful, useful)
+    np.fill_diagonal(covariance, 1 + ridge)
+    error[~useful] = alone[~useful]
+    precision = np.linalg.inv(covariance)
+    rows = without_gaps(np.hstack(halves))
+    memory = np.stack([_memory(precision @ rows), _memory(rows)], axis=1)
+    ratio = np.maximum(np.square(error).mean(axis=1) * np.diag(precision), 1)
+    greatest = np.maximum(np.abs(error).max(axis=1), np.diag(precision) ** -0.5) * sizes
+    return covariance * np.outer(sizes, sizes), np.column_stack([ratio, greatest]), memory
+
+
+def _memory(rows: Floats) -> Floats:
+    """From the mean squared change, which unlike products takes no harm from the ends."""
+    lags = [lag for lag in 2 ** np.arange(LAGS) if lag < rows.shape[1] / 2]
+    changes = np.transpose(
+        [row_squares(rows[:, lag:] - rows[:, :-lag]) / (rows.shape[1] - lag) for lag in lags]
+    )
+    memory = 1 - changes / np.maximum(2 * rows.var(axis=1, keepdims=True), 1e-300)
+    return np.pad(np.minimum.accumulate(np.maximum(memory, 0), axis=1), ((0, 0), (0, LAGS - len(lags))))
+
+
+def _moments(rows: Floats) -> tuple[Floats, Floats]:
+    """The means, and a covariance from the samples that each pair has."""
+    present = ~np.isnan(rows) * 1.0
+    means = (np.nansum(rows, axis=1) / np.maximum(present.sum(axis=1), 1))[:, None]
+    rows = np.nan_to_num(rows - means)
+    values, vectors = np.linalg.eigh(rows @ rows.T / np.maximum(present @ present.T, 1))
+    return means, vectors * np.maximum(values, -values[0]) @ vectors.T
+
+
+def lattice(samples: Floats, offset: float) -> tuple[float, float]:
+    """The widest step of which all values are multiples from the offset, and how far they are from that."""
+    values = np.unique(samples[~np.isnan(samples)] - offset)
+    finest = (float(np.abs(values).max() + abs(offset)) or 1.0) * 2.0**-23  # as in float32
+    steps = np.diff(values)
+    least = float(steps[steps > 4 * finest].min(initial=np.inf))
+    decimals = 10.0 ** np.arange(np.floor(np.log10(np.ptp(values) or finest)), np.log10(finest), -1)
+    for step in [least] * (least < np.inf and len(values) > 1) + [d for d in decimals if d <= 1.001 * least]:
+        if step == least and (multiples := np.rint(steps / step)).any():  # known only roughly so far
+            step = float(np.ptp(values) / multiples.sum())
+        if (off := float(np.abs(values - step * np.rint(values / step)).max())) < LATTICE * step:
+            return step, max(2 * off, 1e-4 * step, finest / 2)
+    return finest, 0.51 * finest

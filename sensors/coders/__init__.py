@@ -1,0 +1,1 @@
+"""Encoders that compress on the node, and check their own error."""

@@ -1,0 +1,239 @@
+"""Chosen coefficients, the defaults for a recording, and what fusion makes of the network."""
+
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+import pytest
+from cases import plan, run, scenario, waves
+from hypothesis import given, strategies as st
+from scipy.signal import lfilter
+
+import csnet
+from fusion.recordings import coefficients
+from fusion.recordings.profiling import fit_profile
+
+COEFFICIENTS = {"sensors__matrix": "coefficients"}
+
+
+def network(sensors=6, length=4096, seed=0):
+    """Stationary: two smooth sources that all sensors share, and a little of their own."""
+    random = np.random.default_rng(seed)
+    smooth = lfilter([0.2], [1, -0.98], random.normal(size=(sensors + 2, length)))
+    return 20 + random.uniform(0.5, 1.5, (sensors, 2)) @ smooth[:2] + 0.15 * smooth[2:]
+
+
+def recording(values=None, **changes):
+    base = scenario(signal__file=network() if values is None else values, signal__window=128)
+    return scenario(base, **changes)
+
+
+def small_profile(seed, sensors=3, n=8):
+    samples = network(sensors, 100 * n, seed)
+    windows = samples.reshape(sensors, -1, n).swapaxes(0, 1)
+    profile = fit_profile([""] * sensors, samples, windows - windows.mean(axis=2, keepdims=True), 100)
+    assert profile.anchors.tolist() == list(range(1, n))
+    sizes = np.sqrt(profile.variances[:, 1:].T)
+    return profile, profile.correlations.swapaxes(0, 1) * sizes[:, None] * sizes[..., None]
+
+
+@given(st.integers(0, 999))
+def test_conditioning_is_the_textbook_formula(seed):
+    (profile, covariances), random = small_profile(seed), np.random.default_rng(seed)
+    values, noise = random.normal(size=(3, 8)), np.where(random.random((3, 8)) < 0.5, np.inf, 0.01)
+    mean, variance, _ = coefficients.conditioned(profile, values, noise)
+    for i, covariance in enumerate(covariances, start=1):
+        sent = np.isfinite(noise[:, i])
+        gain = covariance[:, sent] @ np.linalg.inv(covariance[sent][:, sent] + 0.01 * np.eye(sent.sum()))
+        assert mean[:, i] == pytest.approx(gain @ values[sent, i])
+        assert variance[:, i] == pytest.approx(np.diag(covariance - gain @ covariance[sent]))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_choice_is_near_the_best_of_all(seed):
+    profile = small_profile(seed, sensors=2)[0]
+
+    def error(chosen):
+        return coefficients.conditioned(profile, 0.0 * chosen, np.where(chosen, 0, np.inf))[1].sum()
+
+    rows = [np.isin(np.arange(8), pair) for pair in combinations(range(1, 8), 2)]
+    chosen = coefficients.chosen(profile, np.ones(2), np.zeros(2), np.array([2, 2]))
+    assert chosen.sum(axis=1).tolist() == [2, 2]
+    assert not chosen.all(axis=0).any()  # they take turns
+    assert error(chosen) < 1.05 * min(error(np.array([first, second])) for first in rows for second in rows)
+
+
+def test_a_file_alone_gets_a_budget_an_upload_and_the_best_matrix_and_is_told_so():
+    result = run(recording())
+    assert (result.scenario.uploads, result.plan.matrix, result.plan.rates.mean().round(2)) == (
+        True,
+        "coefficients",
+        0.2,
+    )
+    for words in ("mean_rate = 0.2 was taken", "The matrix is coefficients", "transform coding on the node"):
+        assert words in repr(result)
+    assert result.nmse_db == pytest.approx(result.plan.predicted_nmse_db, abs=1)
+    assert result.nmse_db < run(recording(sensors__matrix="gaussian")).nmse_db - 1
+    exact, coarser = (run(recording(link__bits=bits)) for bits in (32, int(result.plan.bits.min()) - 2))
+    assert result.nmse_db < exact.nmse_db + 0.2 < coarser.nmse_db
+    assert 0.88 < np.mean(abs(result.estimates - result.signals)[:, 2048:] < 2 * result.std[:, 2048:]) < 0.99
+    coder = run(recording(sensors__encoder="transform", target_rmse=(1.04 * result.rmse).tolist()))
+    assert result.transform_bytes == pytest.approx(coder.bytes, rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("changes", "uploads"),
+    [
+        ({"link__delay": 1}, False),
+        ({"link__mode": "message-passing"}, False),
+        ({"fusion__decoder": "omp"}, True),
+    ],
+)
+def test_other_keys_narrow_the_default(changes, uploads):
+    result = run(recording(waves(), **changes))
+    assert (result.scenario.uploads, result.plan.matrix == "coefficients") == (uploads, False)
+
+
+def test_random_projections_are_the_default_where_they_do_best():
+    """Each window has a few strong tones, at frequencies of its own."""
+    random, times = np.random.default_rng(0), np.arange(128) + 0.5
+    tones = np.cos(np.pi / 128 * random.integers(1, 128, (32, 4, 1)) * times)
+    values = np.einsum("kwj,wjt->kwt", random.normal(size=(3, 32, 4)), tones).reshape(3, -1)
+    result = run(recording(values, allocation__mean_rate=0.3))
+    assert result.plan.matrix == "gaussian"
+    assert result.nmse_db < run(recording(values, allocation__mean_rate=0.3, **COEFFICIENTS)).nmse_db - 5
+
+
+@pytest.mark.parametrize("matrix", ["coefficients", "gaussian"])
+def test_spectral_lines_are_kept(matrix):
+    random = np.random.default_rng(0)
+    hum = lfilter([0.01], [1, -2 * 0.999 * np.cos(2.2), 0.999**2], random.normal(size=(2, 8192)))
+    values = hum + 0.003 * random.normal(size=hum.shape)
+    assert (
+        run(recording(values, signal__window=256, allocation__mean_rate=0.15, sensors__matrix=matrix)).nmse_db
+        < -15
+    )
+
+
+def test_more_sensors_than_a_block_holds():
+    values = np.vstack([network(50, 1024, seed) for seed in (1, 2)])[np.arange(100).reshape(2, 50).T.ravel()]
+    result = run(recording(values, allocation__mean_rate=0.1, **COEFFICIENTS))
+    assert len(set(result.profile.blocks[::2])) == len(set(result.profile.blocks[1::2])) == 1
+    assert result.nmse_db < result.spline_nmse_db - 8
+
+
+@pytest.mark.parametrize("matrix", [None, "gaussian"])
+def test_a_walk_after_a_rest_in_its_own_units_starves_no_sensor(data, matrix):
+    values = np.load(data / "recordings" / "imu_walk.npy")[:, :8192]
+    result = run(signal__file=values, allocation__mean_rate=0.2, sensors__matrix=matrix)
+    assert (result.status, result.plan.measurements.min() >= 25) == ("converged", True)
+    assert result.nmse_db < result.spline_nmse_db + 1
+    assert any("left the model" in note for note in result.notes)
+
+
+@pytest.mark.parametrize(
+    "keys", [COEFFICIENTS, {"link__delay": 1}, {"sensors__encoder": "delta", "target_rmse": 0.05}]
+)
+@pytest.mark.parametrize("span", [slice(2100, 2200), slice(2176, 2304), None])
+def test_what_is_missing_is_filled_as_well_as_by_regression_and_marked(keys, span, tmp_path):
+    truth, values = network(), network()
+    if span:
+        values[2, span] = np.nan
+    else:
+        span, keys = slice(2048, 4096), keys | {"link__failures": [{"sensor": 3, "round": 0}]}
+    result, others = run(recording(values, **keys)), np.vstack([np.delete(truth, 2, 0), np.ones(4096)]).T
+    regression = others @ np.linalg.lstsq(others[:2048], truth[2, :2048])[0]
+    errors = (result.estimates - truth)[2, span]
+    assert np.linalg.norm(errors) < 1.5 * np.linalg.norm((regression - truth[2])[span])
+    assert result.filled[2, span].all()
+    assert result.filled.sum() == len(errors)
+    assert np.mean(abs(errors) < 2 * result.std[2, span]) > 0.85
+    assert f"filled in: sensor 3, samples {span.start:,} to {span.stop - 1:,}" in repr(result)
+
+
+def test_unrelated_sensors_are_no_basis_and_what_was_filled_is_written_down(tmp_path):
+    values = lfilter([1], [1, -0.95], np.random.default_rng(0).normal(size=(3, 4096)))
+    values[0, 3000:3100] = values[1, 2500:2503] = np.nan
+    result = csnet.run(recording(values, **COEFFICIENTS), backend="local", out=tmp_path)
+    assert np.flatnonzero(np.isnan(np.load(tmp_path / "reconstruction.npy"))).tolist() == list(
+        range(3000, 3100)
+    )
+    assert pd.read_csv(tmp_path / "filled.csv").to_numpy().tolist() == [[2, 2500, 2502]]
+    assert np.array_equal(csnet.load(tmp_path).std, result.std, equal_nan=True)
+
+
+@pytest.mark.parametrize("keys", [COEFFICIENTS, {"sensors__matrix": "gaussian"}, {"link__delay": 1}])
+def test_a_stuck_sensor_is_named_and_does_not_spread(keys):
+    values = network()
+    healthy = run(recording(values, **keys))
+    values[1, 3000:3050], values[4, 2990:3060] = 122.0, np.nan
+    result = run(recording(values, **keys))
+    assert healthy.notes == []
+    assert (np.delete(result.rmse / healthy.rmse, 1) < 1.15).all()
+    assert abs(result.estimates - network())[4, 2990:3060].max() < 1
+    assert [note.count("sensor 2,") + note.count(";") for note in result.notes if "at fault" in note] == [1]
+
+
+def test_a_model_says_when_it_is_left_and_is_refitted_from_what_it_decoded(tmp_path):
+    model, louder = csnet.fit(recording(**COEFFICIENTS)), 20 + 8 * (network(seed=1) - 20)
+    assert model.decode(model.encode(network(length=8192)[:, :4096] * 0 + network())).notes == []
+    decoded = model.decode(model.encode(louder))
+    assert "left the model" in decoded.notes[0]
+    again = csnet.fit(recording(decoded, **COEFFICIENTS))
+    later = again.decode(again.encode(louder))
+    assert later.notes == []
+    assert again.plan.predicted_mse.sum() == pytest.approx(
+        np.square(later.signals - louder).mean(1).sum(), rel=0.5
+    )
+
+
+def test_reliability_is_the_share_of_windows_on_target():
+    values, targets = network(length=32768), [0.1, 0.1, 0.1, 0.06, 0.06, 0.2]
+    usual, sure = (
+        run(recording(values, target_rmse=targets, allocation__reliability=share, **COEFFICIENTS))
+        for share in (0.5, 0.99)
+    )
+    assert 0.4 < usual.windows_on_target < 0.95 < sure.windows_on_target
+    assert usual.plan.budget < sure.plan.budget
+    assert (sure.rmse > 0.6 * np.array(targets)).all()
+
+
+def test_the_greatest_error_is_reported_and_can_be_a_target():
+    values = network()
+    calm = run(recording(values, target_max_error=0.5, **COEFFICIENTS))
+    assert calm.max_error.tolist() == abs(calm.estimates - values).max(axis=1).tolist()
+    assert calm.windows_on_target > 0.9
+    values[0, 3000:3003] += 10
+    burst = run(recording(values, target_max_error=0.5, **COEFFICIENTS))
+    assert not burst.on_target[0, 0]
+    assert f"greatest error is {burst.max_error[0]:.3g}, at sensor 1" in repr(burst)
+
+
+@pytest.mark.parametrize("matrix", [None, "gaussian"])
+def test_a_saved_prior_is_matched_by_name_and_gives_the_same_plan(matrix, tmp_path):
+    frame = pd.DataFrame(network(4).T * [1, 2, 4, 8], columns=list("abcd"))
+    base = recording(frame, target_rmse=0.3, sensors__matrix=matrix)
+    first = csnet.run(base, backend="local", out=tmp_path).plan
+    again = plan(base, signal__prior=tmp_path / "prior.npz", signal__file=frame[list("cadb")])
+    assert again.measurements.tolist() == first.measurements[[2, 0, 3, 1]].tolist()
+    with pytest.raises(csnet.InputError, match="no sensor is called 'x'"):
+        plan(base, signal__prior=tmp_path / "prior.npz", signal__file=frame.rename(columns={"a": "x"}))
+
+
+def test_the_baseline_runs_over_the_stream_and_may_be_straight_lines():
+    values = np.sin(np.arange(2048) / 20)[None] * [[1], [2]]
+    short, long = (run(recording(values, signal__window=n, allocation__mean_rate=0.125)) for n in (32, 256))
+    assert short.each("spline_error") == pytest.approx(long.each("spline_error"))
+    steps, times = np.sign(values), np.rint(np.linspace(1024, 2047, 128))
+    line = np.interp(np.arange(1024, 2048), times, steps[0, times.astype(int)])
+    result = run(recording(steps, allocation__mean_rate=0.125))
+    assert result.each("spline_error")[0] == pytest.approx(np.square(line - steps[0, 1024:]).sum())
+
+
+def test_decoders_are_compared_on_the_same_matrices():
+    table = csnet.compare(
+        recording(waves(), trials=1), decoders=["joint", "individual"], backend="local"
+    ).table
+    assert table["mean_nmse_db"][0] == pytest.approx(
+        run(recording(waves(), sensors__matrix="gaussian")).nmse_db
+    )
