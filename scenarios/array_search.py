@@ -14,7 +14,7 @@ from scenarios.script import Script, launch
 
 Array = NDArray[np.floating[Any]]
 
-SEEDS = range(4, 10)  # the decoder was developed on 1 to 3
+SEEDS = range(10, 13)  # the decoder was developed on 1 to 9
 FLOOR_DB, BEHIND_DB = -40, 3
 RIVALS = ["basis-pursuit", "lasso", "omp"]
 OTHERS = ["individual", "sequential", "soft-threshold", "group-threshold", "somp", "subspace-pursuit"]

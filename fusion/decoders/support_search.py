@@ -17,10 +17,10 @@ from fusion.decoders.lasso_path import lasso_path
 from fusion.decoders.regression import RIDGES, Fit, Regression
 from sensors.arrays import Floats, Ints, row_squares
 
-SWEEPS, AVERAGED = 4, 32  # over the support: from each start, and for the mean
+SWEEPS, AVERAGED = 4, 128  # over the support: from each start, and for the mean
 MOVES = 100  # in a sweep, at most
 LONGEST = 600  # columns in a support
-SOFTNESS = 3  # of the loss: differences within this many of a fit's own errors count as squares
+SOFTNESS = 3  # of the loss: differences within this many of the best fit's own errors count as squares
 CLEAR = 6  # the difference of costs from which one account is clearly the better: odds of 20 to 1
 
 
@@ -139,7 +139,7 @@ def _cost(support: Support) -> float:
 def _centre(fits: Sequence[Sequence[Fit]], sparse: bool, noisy: bool) -> Finding:
     """Of least expected error in decibels. The plain mean would take a share of every unlikely column."""
     signals, errors, noise = (np.array([[own[part] for own in each] for each in fits]) for part in range(3))
-    centre, least = signals.mean(axis=0), SOFTNESS * np.median(errors, axis=0) + 1e-300
+    centre, least = signals.mean(axis=0), SOFTNESS * errors.min(axis=0) + 1e-300
     for _ in range(20):
         apart = np.square(signals - centre).sum(axis=2)
         weights = least / (least + apart) + 1e-200
