@@ -10,8 +10,8 @@ from pathlib import Path
 
 import psutil
 
-PARTS = ["stored", "simulation", "planning", "recordings", "scale", "decoders", "dictionaries"]
-PEERS = ["numpy", "scipy", "numba", "ray", "scikit-learn", "skglm", "spgl1"]
+PARTS = ["stored", "simulation", "planning", "recordings", "compression", "scale", "decoders", "dictionaries"]
+PEERS = ["numpy", "scipy", "numba", "ray", "scikit-learn", "skglm", "spgl1", "pysz", "zfpy"]
 
 
 def processor():

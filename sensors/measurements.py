@@ -23,6 +23,7 @@ WILD = 30.0  # times the energy that a recording's prior expects of a window
 
 class Measurements:
     unsent: Floats | None = None  # beside chosen coefficients: the energy of each sensor's others
+    bridged: Floats | float = 0.0  # the share of each sensor's window that is a gap
 
     def __init__(
         self, ensemble: Ensemble, operator: Operator, likelihood: Gaussian, edges: Ints, power: Floats
@@ -56,17 +57,24 @@ class Measurements:
         return (energy * self.power) @ self.groups.sizes / self.likelihood.counts
 
     def widened(self, prior: GaussianMixture) -> GaussianMixture:
-        """A sensor with far more energy than expected has the rest for itself, so that it does not spread.
+        """So that a sensor's gaps and faults are its own, and do not spread.
 
-        Training says nothing of that part, which is taken to be smooth.
+        Energy far beyond what is expected is taken to be smooth, since training says nothing of it.
         """
         seen, expected = self.likelihood.mean_square, self.expected_square(prior)
-        if not (wild := seen > WILD * expected).any():
+        if not ((wild := seen > WILD * expected).any() or np.any(self.bridged)):
             return prior
         shape = smooth_spectrum(prior.edges, len(self.ensemble.shape)) * prior.band_energy.any(axis=0)
         unit = (shape[self.groups.band] * self.power) @ self.groups.sizes / self.likelihood.counts
-        extra = np.outer(wild * seen / np.maximum(unit, 1e-300), shape)
+        extra = (
+            np.outer(wild * seen / np.maximum(unit, 1e-300), shape) + (self.private * prior.band_energy.T).T
+        )
         return replace(prior, variances=prior.variances + extra[..., None])
+
+    @property
+    def private(self) -> Floats:
+        """The error of the straight lines across each sensor's gaps, generously, over its usual energy."""
+        return np.asarray(3 * self.bridged / (1.001 - self.bridged) + np.zeros(len(self.power)))
 
     def floor(self, prior: GaussianMixture) -> Floats:
         """The least noise variance that each sensor assumes."""

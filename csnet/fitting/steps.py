@@ -98,15 +98,16 @@ def _coded(simulation: Simulation) -> Simulation:
 
 def _matched(backend: Backend, simulation: Simulation) -> Simulation:
     """With the best of the matrices that it may have, and with a plan for a target checked."""
-    notes: list[str] = []
+    best, notes = simulation.model.ensemble.name, list[str]()
     try:
         simulation = _allocated(backend, simulation)
-        best, notes = compared(simulation) if simulation.rivals else (None, [])
     except InputError:
         if not simulation.rivals:
             raise
         best = simulation.rivals[0]
-    if best not in (None, simulation.model.ensemble.name):
+    else:
+        best, notes = compared(simulation) if simulation.rivals else (best, [])
+    if best != simulation.model.ensemble.name:
         assert isinstance(simulation.signals, Recorded)
         other = prepared(simulation.scenario.updated({"sensors.matrix": best}), recorded=simulation.signals)
         simulation = _allocated(backend, replace(simulation, model=other.model, planner=other.planner))

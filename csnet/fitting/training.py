@@ -24,7 +24,6 @@ from sensors.errors import InputError
 from sensors.priors.mixture import GaussianMixture
 
 TRAINING_VALUES = 4_000_000  # in all the overlapping windows that a prior is fitted on
-HELD_OUT = 4  # windows of each half of the training part, on which a budget is checked
 LONGEST_ATOM = 2048
 
 
@@ -79,13 +78,13 @@ def train(scenario: Scenario, signals: Recorded, subsampled: bool) -> Statistics
 
 
 def folds(
-    signals: Recorded, model: Model, refit: bool
+    signals: Recorded, model: Model, refit: bool, most: int
 ) -> Iterator[tuple[Recorded, GaussianMixture, Profile]]:
-    """Each half of the training part as signals to decode, with what the other half shows."""
+    """The `most` windows of each half of the training part as signals, with what the other half shows."""
     middle, length, ensemble = signals.training // 2, signals.shape[0], model.ensemble
     halves = (0, middle), (middle, signals.training)
     for seen, (start, stop) in (halves, halves[::-1]) if middle >= length else ():
-        firsts = np.linspace(start, stop - length, min(ceil((stop - start) / length), HELD_OUT)).astype(int)
+        firsts = np.linspace(start, stop - length, min(ceil((stop - start) / length), most)).astype(int)
         windows, prior = _windows(signals, *seen, ensemble.subsamples), model.prior
         if refit and ensemble.basis:
             prior = _fit(windows, ensemble.basis, prior.edges)

@@ -1,17 +1,19 @@
 """Trying a recording's plan on held-out training windows: for its matrix, and for its target."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import cache
 from itertools import islice
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import stdtrit
 
 from csnet.fitting.training import folds
 from csnet.planning.budget import rounded_up
 from csnet.planning.planner import Planner
+from csnet.planning.policies import optimal
 from csnet.planning.powers import column_rule
-from csnet.planning.smooth_search import raised
+from csnet.planning.smooth_search import eased, most_accurate, raised
 from csnet.reading.recording import listed
 from csnet.results.plans import Plan, decibels
 from csnet.simulation.backend import Backend
@@ -20,16 +22,18 @@ from csnet.simulation.recorded import Recorded
 from csnet.simulation.simulation import Simulation
 from csnet.simulation.trials import run_trial
 from sensors.arrays import Floats
+from sensors.operators.ensemble import SUBSAMPLING
 from sensors.packets import MOST_PLANNED_BITS
 from sensors.steps.linear import solved_directly
 
 # The budget is to be the signal's own, whatever failures and the batteries will do to it.
 IDEAL = {"link.delay": None, "link.failures": None, "energy.battery_joules": 1e30}
 LOSSLESS = {"link.loss": None, "link.burst": None}  # unless what is lost stays lost
+FEW, MANY = 4, 16  # windows of each half: where they take rounds to decode, and where they take none
 CLEARLY = 0.5  # dB by which a rival must lead on a few windows, which is more than their luck
 
 
-def held_out(simulation: Simulation) -> Iterator[Simulation]:
+def held_out(simulation: Simulation, windows: int) -> Iterator[Simulation]:
     """Simulations on which a plan can be tried without a look at the signals that it is for."""
     scenario, signals, model, planner = (
         simulation.scenario,
@@ -42,31 +46,22 @@ def held_out(simulation: Simulation) -> Iterator[Simulation]:
     network = Network.of(
         scenario.updated(IDEAL | (LOSSLESS if simulation.network.radio.confirmed else {})), model.names
     )
-    for fold, prior, profile in folds(signals, model, scenario.signal.prior in (None, "fitted")):
+    for fold, prior, profile in folds(signals, model, scenario.signal.prior in (None, "fitted"), windows):
         problem = replace(planner.problem, profile=planner.problem.profile and profile)
         parts = replace(model, prior=prior, profile=profile), replace(planner, problem=problem)
         yield Simulation(scenario, fold, network, *parts)
 
 
 def compared(simulation: Simulation) -> tuple[str, list[str]]:
-    """The matrix that errs least at the plan's rates, and a note that says so."""
+    """The matrix that errs least for what the plan spends, and a note that says so."""
     model, problem, errors = simulation.model, simulation.planner.problem, {}
     own, affordable = model.ensemble.name, solved_directly(int(model.counts.max()), model.plan.n)
-    for fold in islice(held_out(simulation), int(affordable)):
-        plan = fold.planner.allotted(model.plan, fold.planner.problem, model.plan.rates)
-        plan = replace(plan, bits=None) if simulation.planner.bits == "after" else plan
-        for name in (own, *simulation.rivals):
-            ensemble = replace(model.ensemble, kind=name)
-            if name != own:
-                rule = "uniform" if ensemble.subsamples else simulation.scenario.allocation.column_power
-                columns = (
-                    rule if isinstance(rule, list) else column_rule(replace(problem, profile=None), rule)
-                )
-                plan = replace(
-                    plan, chosen=None, column_power=problem.with_powers(None, columns).column_power
-                )
-            tried = replace(fold, model=replace(fold.model, plan=plan, ensemble=ensemble))
-            totals = run_trial(Backend(), tried, 1).totals
+    for fold in islice(held_out(simulation, FEW), int(affordable)):
+        plans = {own: fold.planner.allotted(model.plan, fold.planner.problem, model.plan.rates)}
+        for name, plan in (plans | _rival_plans(simulation)).items():
+            plan = replace(plan, bits=None) if simulation.planner.bits == "after" else plan
+            tried = replace(fold.model, plan=plan, ensemble=replace(model.ensemble, kind=name))
+            totals = run_trial(Backend(), replace(fold, model=tried), 1).totals
             excess = totals.excess(plan) if problem.budget is None else None
             errors[name] = decibels(problem.summed(totals.error if excess is None else excess))
     if not errors:
@@ -76,46 +71,35 @@ def compared(simulation: Simulation) -> tuple[str, list[str]]:
     return best, [f"The matrix is {best}. Against its error on held-out training windows: {others}."]
 
 
+def _rival_plans(simulation: Simulation) -> dict[str, Plan]:
+    """With the rates that they would get themselves."""
+    planner, plan, rule = (
+        simulation.planner,
+        simulation.model.plan,
+        simulation.scenario.allocation.column_power,
+    )
+    problem, rates = replace(planner.problem, profile=None), plan.rates
+    problem = problem.with_powers(None, rule if isinstance(rule, list) else column_rule(problem, rule))
+    if planner.policy is optimal:
+        aim = problem.objective if problem.budget else "worst"
+        rates = most_accurate(replace(problem.unlinked(), objective=aim), problem.spent(rates))
+    uniform = problem.with_powers(None, np.ones(len(problem.column_power)))
+    return {
+        name: planner.allotted(plan, uniform if name in SUBSAMPLING else problem, rates)
+        for name in simulation.rivals
+    }
+
+
 def validated(backend: Backend, simulation: Simulation, equal: bool) -> tuple[Plan, Planner]:
-    """With the rates raised, `equal`ly or not, until every sensor reaches its target there reliably."""
-    plan, planner, problem = simulation.model.plan, simulation.planner, simulation.planner.problem
-
-    if unforeseen := simulation.model.ensemble.subsamples:  # which may do better than Gaussian matrices
-        planner = replace(planner, trusted=False)
-
-    def at(planner: Planner, rates: Floats) -> Planner:
-        """Planned bits were just enough for the planned rates."""
-        more = np.floor(1.5 * np.log2(np.maximum(rates / plan.rates, 1)) + 0.5) + 2 * (
-            rates >= problem.max_rate
-        )
-        bits = np.minimum(problem.bits + more, MOST_PLANNED_BITS) if planner.bits == "with" else problem.bits
-        return replace(planner, problem=replace(planner.problem, bits=bits))
-
-    def excess(rates: Floats) -> Floats:
-        planners = (at(fold.planner, rates) for fold in trials)
-        tried = [
-            run_trial(Backend(), fold.under(own.allotted(plan, own.problem, rates), own), 1)
-            for fold, own in zip(trials, planners, strict=True)
-        ]
-        windows, posed = (
-            np.concatenate([np.asarray(trial.excess) for trial in tried]),
-            at(planner, rates).problem,
-        )
-        tail = windows.mean(axis=0) + ndtri(problem.reliability) * windows.std(axis=0, ddof=1)
-        predicted = posed.excess(
-            posed.predictor.tail_nmse(rates)
-        )  # one sensor's rate moves the others' choice
-        return np.asarray(
-            np.max(
-                [tail, predicted * (not unforeseen), *(trial.totals.excess(plan) for trial in tried)], axis=0
-            )
-        )
-
+    """With the rates moved, `equal`ly or not, until every sensor reaches its target there reliably."""
+    plan, problem, ensemble = simulation.model.plan, simulation.planner.problem, simulation.model.ensemble
     if simulation.growth is not None:
         rates = rounded_up(problem, plan.rates * (simulation.growth.max() if equal else simulation.growth))
         note = f"The saved prior's margins moved the budget from {plan.budget:.4g}."
-    elif trials := list(held_out(simulation)):
-        rates, missing = raised(problem, rounded_up(problem, plan.rates / (1 + unforeseen)), excess, equal)
+    elif trials := list(held_out(simulation, MANY if ensemble.selects else FEW)):
+        excess, half = _excess(simulation, trials), rounded_up(problem, plan.rates / 2)
+        rates, missing = raised(problem, half if ensemble.subsamples else plan.rates, excess, equal)
+        rates = rates if equal or missing.any() else eased(problem, rates, half, excess)
         note = f"Checked on held-out training windows, which moved the budget from {plan.budget:.4g}."
         if missing.any():
             names = [plan.names[k] for k in np.flatnonzero(missing)]
@@ -124,6 +108,45 @@ def validated(backend: Backend, simulation: Simulation, equal: bool) -> tuple[Pl
             note = "Checked on held-out training windows: every sensor reaches the target there."
     else:
         note = "There was too little training data to check this budget on."
-        return replace(plan, notes=[*plan.notes, note]), planner
-    checked = backend.ask_planner((planner := at(planner, rates)).describe, rates)
+        return replace(plan, notes=[*plan.notes, note]), simulation.planner
+    planner = replace(_grown(simulation.planner, plan, rates), trusted=False)  # the check has the last word
+    checked = backend.ask_planner(planner.describe, rates)
     return replace(checked, notes=[*checked.notes, note], growth=rates / plan.rates), planner
+
+
+def _grown(planner: Planner, plan: Plan, rates: Floats) -> Planner:
+    """Planned bits were just enough for the planned rates."""
+    if planner.bits != "with":
+        return planner
+    problem, growth = planner.problem, np.maximum(rates / plan.rates, 1)
+    more = np.floor(1.5 * np.log2(growth) + 0.5) + 2 * (rates >= problem.max_rate)
+    return replace(planner, problem=replace(problem, bits=np.minimum(problem.bits + more, MOST_PLANNED_BITS)))
+
+
+def _excess(simulation: Simulation, folds: list[Simulation]) -> Callable[[Floats], Floats]:
+    """From rates to each sensor's error over its target: in a bad window, in each fold and as predicted."""
+    plan = simulation.model.plan
+
+    @cache
+    def excess(each: tuple[float, ...]) -> Floats:
+        rates, trials = np.array(each), []
+        for fold in folds:
+            own = _grown(fold.planner, plan, rates)
+            trials.append(run_trial(Backend(), fold.under(own.allotted(plan, own.problem, rates), own), 1))
+        problem = _grown(simulation.planner, plan, rates).problem
+        found = [
+            _quantile(np.concatenate([np.asarray(trial.excess) for trial in trials]), problem.reliability)
+        ]
+        found += [np.asarray(trial.totals.excess(plan)) for trial in trials]
+        if not simulation.model.ensemble.subsamples:  # of which the prediction knows nothing
+            found.append(problem.excess(problem.predictor.tail_nmse(rates)))
+        return np.asarray(np.max(found, axis=0))
+
+    return lambda rates: excess(tuple(rates))
+
+
+def _quantile(errors: Floats, chance: float) -> Floats:
+    """Of the next window's squared error, whose cube root is about Gaussian (Wilson and Hilferty, 1931)."""
+    roots, count = np.cbrt(errors), len(errors)
+    deviations = stdtrit(max(count - 1, 4), chance) * (1 + 1 / count) ** 0.5
+    return np.asarray((roots.mean(axis=0) + deviations * roots.std(axis=0, ddof=1)) ** 3)

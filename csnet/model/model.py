@@ -43,7 +43,7 @@ class Window(NamedTuple):
     """What fusion makes of one window's packets."""
 
     samples: Floats
-    missing: Mask  # where those mean nothing; it broadcasts to their shape
+    missing: Mask  # where those mean nothing
     found: Reconstruction
 
 
@@ -160,14 +160,14 @@ class Model:
         values = [[payload for payload in own if not is_frame(payload)] for own in payloads]
         encoder = self.encoder.silenced(heard := np.array([bool(own) for own in values]))
         means, data = encoder.unpack(values, operator or encoder.matrices(streams), self.plan.noise_variance)
+        missing = np.full((*self.ensemble.shape[::-1], len(heard)), ~heard).T
+        for k in (k for k, own in enumerate(payloads) if len(own) > len(values[k])):
+            missing[k] |= framing.message(k, list(filter(is_frame, payloads[k])))[0]
+        data.bridged = missing.mean(axis=1) * heard if encoder.records else 0.0
         found = self.decoder.decode(
             Received(data, self.prior, self.known, self._target, None, support, watch, self.profile)
         )
-        samples = encoder.synthesise(means, found.signals)
-        missing = np.full(samples.T.shape, ~heard).T
-        for k in (k for k, own in enumerate(payloads) if len(own) > len(values[k])):
-            missing[k] |= framing.message(k, list(filter(is_frame, payloads[k])))[0]
-        return Window(samples, missing, found)
+        return Window(encoder.synthesise(means, found.signals), missing, found)
 
     def deviations(self, expected_mse: Floats | None) -> Floats:
         """Of each sensor's samples, from what a decoder expects of its coefficients."""

@@ -69,3 +69,17 @@ def raised(
         if (previous == rates).all():
             break
     return rates, missing
+
+
+def eased(problem: Problem, rates: Floats, least: Floats, excess: Callable[[Floats], Floats]) -> Floats:
+    """Take back what raising all sensors at once gave too much, as long as every one keeps its target."""
+    over, pace = excess(rates), PACE
+    for _ in range(4):
+        lower = rounded_up(problem, np.maximum(rates * np.clip(1.1 * over, 0.3, 1) ** pace, least))
+        if problem.spent(lower) > 0.98 * problem.spent(rates):
+            break
+        if ((new := excess(lower)) <= 1).all():
+            rates, over = lower, new
+        else:
+            pace /= 2
+    return rates

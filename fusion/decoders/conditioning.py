@@ -20,7 +20,7 @@ def conditional_mean(received: Received) -> Reconstruction:
     with np.errstate(divide="ignore", invalid="ignore"):
         values = np.where(gains > 0, operator.adjoint(likelihood.values) / gains, 0.0)
         noise = np.where(gains > 0, likelihood.noise[:, None] / gains, np.inf)
-    signals, mse = estimate(profile, values, noise, data.unsent, data.ensemble.chosen)
+    signals, mse = estimate(profile, values, noise, data.unsent, data.ensemble.chosen, data.private)
     return Reconstruction(
         signals,
         "converged",
