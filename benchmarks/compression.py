@@ -95,13 +95,13 @@ def errors(name, values):
         10 * np.log10(strongest_error(values, rate) / results[0].totals.energy.sum()) for rate in (0.1, 0.2)
     ]
     sent = np.s_[:, results[0].training :]
-    misses = np.abs(results[0].estimates - values)[sent] / results[0].std[sent]
+    misses = np.abs(results[0].estimates - values)[sent] - 2 * results[0].std[sent]
     ours_text, alone_text, lines_text = (
         " / ".join(f"{db:.1f}" for db in own) for own in (ours, alone, lines)
     )
     return Row(
         f"{name} at rates 0.1 / 0.2",
-        f"{ours_text} dB; {np.mean(misses[~np.isnan(misses)] < 2):.0%} within two deviations",
+        f"{ours_text} dB; {np.mean(misses[~np.isnan(misses)] <= 0):.0%} within two deviations",
         f"strongest coefficients: {alone_text} dB; interpolation: {lines_text} dB",
         " / ".join(f"{gain:.1f}" for gain in np.subtract(alone, ours)) + " dB ahead of the first",
     )

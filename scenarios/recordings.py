@@ -13,10 +13,11 @@ DERIVED_LEADS = {
 }  # sums of two other ECG leads, which would flatter joint decoding
 ALONE = {"allocation.rates": "equal", "allocation.column_power": "uniform"}
 METHODS: dict[str, list[dict[str, str]]] = {
-    "joint": [{}],
-    "joint, equal rates": [{"allocation.rates": "equal"}],
-    "joint, staggered subsampling": [{"sensors.matrix": "staggered"}],
-    "joint, learned basis": [{"signal.basis": "learned"}],
+    "default": [{}],
+    "coefficients, equal rates": [{"sensors.matrix": "coefficients", "allocation.rates": "equal"}],
+    "random projections": [{"sensors.matrix": "gaussian"}],
+    "staggered subsampling": [{"sensors.matrix": "staggered"}],
+    "learned basis": [{"signal.basis": "learned"}],
     "alone, the best of OMP and LASSO in the DCT and db4": [
         ALONE | {"fusion.decoder": decoder, "signal.basis": basis}
         for decoder in ("omp", "lasso")
@@ -37,7 +38,7 @@ def main(script: Script) -> None:
             for method, variants in METHODS.items():
                 results = [csnet.run(base.updated(changes), backend=script.backend) for changes in variants]
                 rows.append(row | {"method": method, "nmse_db": min(result.nmse_db for result in results)})
-                if method == "joint":
+                if method == "default":
                     rows.append(
                         row | {"method": "its prediction", "nmse_db": results[0].plan.predicted_nmse_db}
                     )

@@ -106,7 +106,7 @@ def test_recordings(tmp_path):
     np.save(tmp_path / "walks.npy", waves(length=512))
     import_module("scenarios.recordings").main(Script(tmp_path, True, "local", [tmp_path / "walks.npy"]))
     errors = pd.read_csv(tmp_path / "recordings.csv").set_index("method")["nmse_db"]
-    assert errors["joint"] < errors["spline"] < errors.filter(like="alone").min()
+    assert errors["default"] < errors["spline"] < errors.filter(like="alone").min()
 
 
 def test_what_exchanges_and_bits_buy(quick):
@@ -116,3 +116,12 @@ def test_what_exchanges_and_bits_buy(quick):
     assert tables["quantised"]["nmse_db"].max() < -16
     radio = tables["busiest"].set_index("way")["radio"]
     assert 0 < radio["upload"] < radio["message passing"]
+
+
+def test_verdicts(tmp_path):
+    np.save(tmp_path / "walks.npy", 5 * waves(2, 256))
+    import_module("scenarios.verdicts").main(Script(tmp_path, True, "local", [tmp_path / "walks.npy"]))
+    assert pd.read_csv(tmp_path / "verdicts.csv").query("recommended")["way"].tolist()[0] in (
+        "transform",
+        "delta",
+    )

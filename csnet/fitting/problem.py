@@ -22,7 +22,7 @@ from csnet.scenario.sensors import class_names, for_each, sensor_values, targets
 from csnet.simulation.simulation import Signals
 from fusion.decoders.base import DEFAULT_TARGET
 from fusion.decoders.message_passing import round_limit
-from fusion.recordings.profile import FLAT, Profile
+from fusion.recordings.profile import Profile
 from fusion.repetition import novelty
 from sensors.arrays import Floats
 from sensors.bases import Basis
@@ -102,7 +102,7 @@ def planner_of(
     )
     # The error of a sensor that was at rest in training says nothing of the bits that it will need.
     least_bits = (
-        np.ceil(np.interp(statistics.profile.flatness, [FLAT, 0.4], [1, 9])) if statistics.profile else 1.0
+        np.ceil(np.interp(statistics.profile.doubt, [0, 0.25], [1, 9])) if statistics.profile else 1.0
     )
     return Planner(
         problem,

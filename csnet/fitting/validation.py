@@ -6,7 +6,7 @@ from functools import cache
 from itertools import islice
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import gammaincinv
 
 from csnet.fitting.training import folds
 from csnet.planning.budget import rounded_up
@@ -31,6 +31,7 @@ IDEAL = {"link.delay": None, "link.failures": None, "energy.battery_joules": 1e3
 LOSSLESS = {"link.loss": None, "link.burst": None}  # unless what is lost stays lost
 FEW, MANY = 4, 16  # windows of each half: where they take rounds to decode, and where they take none
 CLEARLY = 0.5  # dB by which a rival must lead on a few windows, which is more than their luck
+HEDGE = 3.0  # dB more, which chosen coefficients give up on purpose where training is in doubt
 
 
 def held_out(simulation: Simulation, windows: int) -> Iterator[Simulation]:
@@ -66,7 +67,8 @@ def compared(simulation: Simulation) -> tuple[str, list[str]]:
             errors[name] = decibels(problem.summed(totals.error if excess is None else excess))
     if not errors:
         return own, [f"The matrix is {own}."]
-    best = min(errors, key=lambda name: errors[name] + CLEARLY * (name != own))
+    lead = CLEARLY + (HEDGE * float(problem.profile.doubt.mean()) if problem.profile else 0.0)
+    best = min(errors, key=lambda name: errors[name] + lead * (name != own))
     others = " and ".join(f"{name} {errors[name] - errors[best]:+.1f} dB" for name in errors if name != best)
     return best, [f"The matrix is {best}. Against its error on held-out training windows: {others}."]
 
@@ -146,7 +148,7 @@ def _excess(simulation: Simulation, folds: list[Simulation]) -> Callable[[Floats
 
 
 def _quantile(errors: Floats, chance: float) -> Floats:
-    """Of the next window's squared error, whose cube root is about Gaussian (Wilson and Hilferty, 1931)."""
-    roots, count = np.cbrt(errors), len(errors)
-    deviations = stdtrit(max(count - 1, 4), chance) * (1 + 1 / count) ** 0.5
-    return np.asarray((roots.mean(axis=0) + deviations * roots.std(axis=0, ddof=1)) ** 3)
+    """Of a window's squared error, by the gamma distribution with these windows' mean and variance."""
+    mean = errors.mean(axis=0)
+    shape = np.square(mean + 1e-9) / (errors.var(axis=0, ddof=1) + 1e-24)
+    return np.asarray(mean * gammaincinv(shape, chance) / shape)

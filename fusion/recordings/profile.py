@@ -60,6 +60,11 @@ class Profile:
         """The mean square of a sample about its window's mean."""
         return np.asarray(self.variances[:, 1:].sum(axis=1) / self.n)
 
+    @property
+    def doubt(self) -> Floats:
+        """From 0 to 1. A flat spectrum is a sensor's own noise at rest, which says nothing of its signal."""
+        return np.interp(self.flatness, [FLAT, 1], [0, 1])
+
     def members(self) -> Iterator[Ints]:
         """Of each block."""
         return (np.flatnonzero(self.blocks == block) for block in np.unique(self.blocks))
@@ -74,11 +79,11 @@ class Profile:
     def hedged(self) -> Profile:
         """What a plan should expect of a stretch that differs from training.
 
-        A flat spectrum is the sensor's own noise at rest, which says nothing of its signal: that is taken
-        to be smooth, and of a usual size. Sizes far from the median are put down to units.
+        A signal in doubt is taken to be smooth, and of a usual size. Sizes far from the median are put down
+        to units.
         """
         doubt, deviations = (
-            np.interp(self.flatness, [FLAT, 1], [0, 1])[:, None],
+            self.doubt[:, None],
             np.sqrt(self.energy)[:, None],
         )
         shapes = (self.variances / deviations**2) ** (1 - doubt) * (np.arange(self.n) + 2.0) ** (-2 * doubt)
