@@ -13,7 +13,6 @@ from sensors.priors.mixture import GaussianMixture
 COMPONENTS = 3
 MAX_RANK = 4
 MAX_SAMPLES = 20_000  # of a band; more add time and no accuracy
-LINE = 4.0  # times the power of a lower frequency
 MORE_BANDS, WORTH = 16, 0.7  # the most cuts, and what each must gain over the root of its band's length
 
 
@@ -44,17 +43,20 @@ def fit_prior(coefficients: Floats, edges: Ints, components: int = COMPONENTS) -
     return replace(prior, variances=variances)
 
 
-def with_lines(edges: Ints, variances: Floats) -> Ints:
-    """With bands cut further where a spectral line stands out. `variances` is (sensors, n)."""
-    ratios = variances[:, 1:] / np.minimum.accumulate(variances[:, 1:], axis=1)
-    sums, cuts = np.pad(np.cumsum(variances[:, 1:], axis=1), ((0, 0), (2, 0))), set(edges.tolist())
+def with_lines(edges: Ints, coefficients: Floats) -> Ints:
+    """With bands cut further where a spectral line stands out in both halves of the windows."""
+    if len(coefficients) < 2:
+        return edges
+    power = np.array([np.square(half).mean(axis=0) for half in np.array_split(coefficients, 2)])
+    power /= np.maximum(power.sum(axis=2, keepdims=True), 1e-300)
+    sums, cuts = np.pad(np.cumsum(power, axis=2), ((0, 0), (0, 0), (1, 0))), set(edges.tolist())
 
     def cost(start: Ints, stop: Ints) -> Floats:
-        """Minus twice the log likelihood of a sensor's window in one band, but for a constant."""
-        level = np.maximum(sums[:, stop] - sums[:, start], 1e-14 * sums[:, -1:]) / (stop - start)
-        return np.asarray((stop - start) * np.log(level).mean(axis=0))
+        """Minus twice the log likelihood of a window's band, under the level that the other half has."""
+        level = np.maximum(sums[..., stop] - sums[..., start], 1e-14) / (stop - start)
+        return np.asarray((stop - start) * (np.log(level) + level[::-1] / level).mean(axis=(0, 1)))
 
-    for _ in range(MORE_BANDS if ratios.max() > LINE else 0):
+    for _ in range(MORE_BANDS):
         known = np.array(sorted(cuts))
         if not len(places := np.setdiff1d(np.arange(1, edges[-1]), known)):
             break

@@ -17,7 +17,9 @@ from sensors.operators.generator import key_of
 from sensors.operators.rows import KeptRows
 from sensors.packets import (
     COARSE_BITS,
+    GAPPED,
     MOST_PLANNED_BITS,
+    VERSION,
     Header,
     index_of,
     pack,
@@ -106,14 +108,19 @@ class Encoder:
         return Framing(self.identity, self.ensemble.shape[0], self.payload)
 
     def payloads(
-        self, means: Floats, coefficients: Floats, values: Floats, position: int
+        self, samples: Floats, means: Floats, coefficients: Floats, values: Floats, position: int
     ) -> list[list[bytes]]:
         """Each sensor's, for a window that begins at this sample. `values` holds all sensors' in a row."""
+        versions = (
+            np.where(np.isnan(samples).any(axis=1), GAPPED, VERSION).tolist()
+            if self.records
+            else [VERSION] * len(means)
+        )
         each, chosen = np.split(values, edges_of(self.counts)[1:-1]), self.ensemble.chosen
         rests: Any = [None] * len(each)
         if chosen is not None:
             rests = np.sqrt(row_squares(coefficients * ~chosen[self.sensors]))
-        rows = zip(means, each, self.bits.tolist(), self.parts.tolist(), rests, strict=True)
+        rows = zip(means, each, self.bits.tolist(), self.parts.tolist(), rests, versions, strict=True)
         return [
             pack(self.tag(sensor, position), position, *row)
             for sensor, row in zip(self.sensors.tolist(), rows, strict=True)

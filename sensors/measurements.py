@@ -18,7 +18,7 @@ from sensors.operators.users import even, taken_in
 from sensors.priors.groups import VarianceGroups
 from sensors.priors.mixture import GaussianMixture
 
-WILD = 30.0  # times the energy that a recording's prior expects of a window
+BURST, WILD = 4.0, 30.0  # times the energy that a recording's prior expects of a window
 
 
 class Measurements:
@@ -57,18 +57,18 @@ class Measurements:
         return (energy * self.power) @ self.groups.sizes / self.likelihood.counts
 
     def widened(self, prior: GaussianMixture) -> GaussianMixture:
-        """So that a sensor's gaps and faults are its own, and do not spread.
+        """So that a sensor's gaps and bursts are its own, and do not spread.
 
-        Energy far beyond what is expected is taken to be smooth, since training says nothing of it.
+        Energy wildly beyond what is expected is taken to be smooth, since training says nothing of it.
         """
-        seen, expected = self.likelihood.mean_square, self.expected_square(prior)
-        if not ((wild := seen > WILD * expected).any() or np.any(self.bridged)):
-            return prior
+        seen = self.likelihood.mean_square
+        growth = seen / np.maximum(self.expected_square(prior), 1e-100)
+        own, wild = self.private + growth * ((growth > BURST) & (growth <= WILD)), growth > WILD
         shape = smooth_spectrum(prior.edges, len(self.ensemble.shape)) * prior.band_energy.any(axis=0)
-        unit = (shape[self.groups.band] * self.power) @ self.groups.sizes / self.likelihood.counts
-        extra = (
-            np.outer(wild * seen / np.maximum(unit, 1e-300), shape) + (self.private * prior.band_energy.T).T
+        unit = (
+            (shape[self.groups.band] * self.power) @ self.groups.sizes / np.maximum(self.likelihood.counts, 1)
         )
+        extra = np.outer(wild * seen / np.maximum(unit, 1e-100), shape) + own[:, None] * prior.band_energy
         return replace(prior, variances=prior.variances + extra[..., None])
 
     @property

@@ -11,6 +11,7 @@ from sensors.errors import InputError
 from sensors.quantising import from_digits, to_digits
 
 VERSION = 2  # version 1 always had the range of its largest value, and one packet a window
+GAPPED = 4  # the same, for a window whose gaps a further packet tells of
 FULL_BITS = 32  # of a value, where none are asked for: finer than any decoder resolves
 FIELDS = 4, 16, 33, 11  # the bits of the header's version, tag, position and range
 HEADER = sum(FIELDS) // 8
@@ -90,6 +91,7 @@ def pack(
     bits: int,
     parts: int = 1,
     rest: float | None = None,
+    version: int = VERSION,
 ) -> list[bytes]:
     """`mean` holds the mean's measurement, or is empty. `rest` is the norm of the coefficients not chosen."""
     if parts > 256**INDEX:
@@ -98,7 +100,7 @@ def pack(
         )
     headroom = HEADROOM - REST * (rest is not None)
     least = max(np.abs(mean).sum() / 2**headroom, (rest or 0) / 2**30)
-    header = Header(VERSION, tag, position, _range(values, least, bits))
+    header = Header(version, tag, position, _range(values, least, bits))
 
     def digits(part: Floats, width: int) -> Ints:
         codes = np.floor(part / (header.step(bits) or 1)) + 2 ** (width - 1)

@@ -185,7 +185,7 @@ def test_bad_packets_are_named_and_left_out(model, packets):
         "another model or sensor": good._replace(sensor="west"),
         "does not have": good._replace(sensor="nowhere"),
         "damaged": good._replace(payload=bytes([good.payload[0] + 16]) + good.payload[1:]),
-        "version 4": good._replace(payload=bytes([good.payload[0] + 32]) + good.payload[1:]),
+        "version 5": good._replace(payload=bytes([good.payload[0] + 48]) + good.payload[1:]),
     }
     for cause, packet in bad.items():
         decoded = model.decode([*packets[:4], packet])

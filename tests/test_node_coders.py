@@ -144,8 +144,15 @@ def test_the_intel_temperatures_reach_a_fifth_of_a_degree_in_5000_bytes(data):
         ({"target_rmse": [0.1]}, "one entry for each of the 3"),
         ({"target_rmse": 0}, "should be greater than 0"),
         ({"target_rmse": 0.1, "allocation__bytes": 99}, "not to both"),
+        ({"allocation__bytes": 9}, "too few; the least is"),
     ],
 )
 def test_mistakes_are_named(changes, cause):
     with pytest.raises(csnet.InputError, match=cause):
         run(coded("delta", **changes))
+
+
+def test_a_large_offset_loosens_no_limit():
+    counts = 3e7 + np.random.default_rng(1).integers(0, 5, (1, 1024)).cumsum(axis=1)
+    assert run(coded("delta", counts, target_max_error=0)).max_error[0] < 1e-6
+    assert 5e-7 < run(coded("transform", 52 + 1e-4 * waves(1), target_max_error=1e-6)).max_error[0] <= 1e-6

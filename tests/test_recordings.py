@@ -242,3 +242,51 @@ def test_decoders_are_compared_on_the_same_matrices():
     assert table["mean_nmse_db"][0] == pytest.approx(
         run(recording(waves(), sensors__matrix="gaussian")).nmse_db
     )
+
+
+@pytest.mark.parametrize("share", [0.05, 0.4])
+def test_gaps_that_are_scattered_over_training_too(share):
+    truth = network(12)
+    gaps = np.random.default_rng(0).random(truth.shape) < share
+    gaps[3, 100:900] = gaps[5, 500:1500] = True
+    result = run(recording(np.where(gaps, np.nan, truth), **COEFFICIENTS))
+    assert np.array_equal(result.filled[:, 2048:], gaps[:, 2048:])
+    assert (result.estimates - truth)[result.filled].std() < 0.3  # twice a sensor's own part
+
+
+def test_without_the_packet_that_tells_of_a_gap_no_straight_line_passes_for_the_signal():
+    model, values = csnet.fit(recording(**COEFFICIENTS)), network()[:, :256]
+    values[2, 20:100] = np.nan
+    decoded = model.decode([packet for packet in model.encode(values) if packet.payload[0] >> 4 != 3])
+    assert np.argwhere(decoded.filled).tolist() == [[2, t] for t in range(128)]
+
+
+@pytest.mark.parametrize(
+    ("change", "note"),
+    [
+        (lambda x: x + 2 * np.sin(2.5 * np.arange(1024)), "left the model"),
+        (lambda x: x + 15, "left the model"),
+        (lambda x: np.vstack([x[:5], np.full(1024, 20.0)]), "at fault: sensor 6, samples 0 to 1,023."),
+    ],
+)
+def test_a_new_tone_a_new_level_and_a_frozen_sensor_are_told(change, note):
+    model = csnet.fit(recording(**COEFFICIENTS))
+    assert note in model.decode(model.encode(change(network()[:, :1024]))).notes[0]
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"allocation__rates": "adaptive"},
+        {"signal__window": 8},
+        {"signal__file": network()[:, :100], "signal__window": None},
+        {"target_rmse": 1e-6},
+        {"fusion__decoder": "omp"},
+    ],
+)
+def test_odd_requests_are_served_with_deviations_and_no_false_alarm(changes):
+    result = run(recording(network(4, 1024), **changes))
+    assert (result.nmse_db < -1, result.notes) == (True, [])
+    assert (
+        np.mean((abs(result.estimates - result.signals) < 2 * result.std + 1e-8)[:, result.training :]) > 0.8
+    )

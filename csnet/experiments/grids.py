@@ -62,6 +62,10 @@ def compare(
     """
     scenario = Scenario.load(scenario)
     fusion, allocation = scenario.fusion, scenario.allocation
+    if scenario.coded:
+        raise InputError(
+            "sensors.encoder: a coder has no policy or decoder to compare; use lifetime or sweep"
+        )
     if not (policies or decoders or denoisers):
         policies = ["optimal", "equal"] + ["corner"] * (not scenario.real)
     methods = {fusion.name: (fusion.decoder, fusion.denoiser)}
@@ -70,9 +74,7 @@ def compare(
         own = _named(denoisers or [fusion.denoiser] * bool(fusion.denoiser))
         methods |= {name + DENOISER: (DEFAULT, denoiser) for name, denoiser in own.items()}
     named, common, cells = _named(policies or [allocation.rates]), {}, []
-    if len(named) > 1 and not (
-        allocation.budget or allocation.mean_rate or allocation.bytes or scenario.coded
-    ):
+    if len(named) > 1 and not (allocation.budget or allocation.mean_rate or allocation.bytes):
         common["allocation.budget"] = plan(scenario).budget
     for (name, policy), (label, method) in itertools.product(named.items(), methods.items()):
         labels = ({"policy": name} if policies else {}) | (

@@ -81,10 +81,11 @@ def _lifetime(
     table = pd.DataFrame([{"way": way} | _row(*tried[way], goal) for way in METHODS if way in tried])
     table.insert(1, "method", table["way"].map(METHODS))
     notes = first.notes + _merged(said)
+    budget = scenario.allocation.bytes
     if goal:
         table["meets_target"] = table["on_target"] == table["sensors"]
     else:
-        least = table["rmse"][~table["way"].isin([*CODING, RAW])].min()
+        least = table["rmse"][~table["way"].isin([*CODING[2 if budget else 0 :], RAW])].min()
         table["meets_target"] = table["rmse"] <= SAME_ERROR * least
         notes.append(
             f"With no target, a way must come within 0.5 dB of the best RMSE at the budget, {least:.3g}."
@@ -94,6 +95,10 @@ def _lifetime(
         table["way"] != RAW if scenario.real or scenario.link.confirmed is False else True
     )
     able &= table["way"].map(lambda way: not any(OVER_DUTY in note for note in said[way]))
+    if budget:  # in which only an upload's packets are counted
+        able &= table["way"].map(
+            lambda way: way != RAW and (tried[way][0].model.plan.bytes or np.inf) <= budget
+        )
     best = table[able].fillna({"days": np.inf}).sort_values(["days", "bytes"], ascending=[False, True])
     table["recommended"] = table.index.isin(best.index[:1])
     table["command"] = [

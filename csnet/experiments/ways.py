@@ -58,22 +58,33 @@ def measuring(scenario: Scenario) -> Iterator[tuple[str, dict[str, Any]]]:
 
 
 def coding(scenario: Scenario, rmse: list[float]) -> Iterator[tuple[str, dict[str, Any]]]:
-    """The ways that take a target, which is `rmse` if the scenario has none."""
+    """The ways that take a target. Without one, they keep to the scenario's bytes or else to `rmse`."""
     free = dict.fromkeys([*MEASURING, *BUDGETS])
+    aim = (
+        {"allocation.bytes": scenario.allocation.bytes}
+        if scenario.allocation.bytes
+        else {"target_rmse": rmse}
+    )
     for way in CODING[:2]:
-        yield way, free | {"sensors.encoder": way} | ({} if scenario.has_target else {"target_rmse": rmse})
+        yield way, free | {"sensors.encoder": way} | ({} if scenario.has_target else aim)
     exact = {"target_db": None, "target_rmse": None, "target_max_error": 0.0}
     yield "lossless", free | {"sensors.encoder": "delta"} | exact
 
 
 def command(verb: str, asked: Scenario, way: Scenario) -> str:
-    """From the file that the user gave or, if there is none, the one that `--out` saves."""
-    source = asked.origin if asked.origin != "scenario" else asked.signal.file
-    start = Scenario.load(source) if isinstance(source, str) else asked
+    """From the file that the user gave. Without one, they must save their recording or their scenario."""
+    source, start = asked.origin, asked
+    if source != "scenario":
+        start = Scenario.load(source)
+    elif asked.real:
+        start = Scenario(signal={"file": asked.signal.file})
+        source = asked.signal.file if isinstance(asked.signal.file, str) else "YOUR-RECORDING.csv"
     before, after = (dict(_dotted(storable(each.to_dict()))) for each in (start, way))
-    words = ["csnet", verb, source if isinstance(source, str) else "scenario.toml"]
+    words = ["csnet", verb, "scenario.toml" if source == "scenario" else source]
+    if verb == "fit" and "link.mode" not in before:  # a model always uploads
+        after.pop("link.mode", None)
     for key in before | after:
-        if before.get(key) != after.get(key) and (key, verb) != ("link.mode", "fit"):
+        if before.get(key) != after.get(key):
             words += ["--set", f"{key}={_toml(after[key]) if key in after else 'none'}"]
     return shlex.join(words)
 

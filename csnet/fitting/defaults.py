@@ -1,5 +1,6 @@
 """What real input gets where its scenario is silent."""
 
+import math
 from typing import Any
 
 from csnet.scenario.rules import against_coefficients, given
@@ -11,19 +12,20 @@ from sensors.operators.ensemble import COEFFICIENTS, GAUSSIAN
 MEAN_RATE, TARGET_DB = 0.2, -20.0
 
 
-def settled(scenario: Scenario, recording: bool) -> tuple[Scenario, list[str]]:
-    """With a budget or a target and, for a `recording`, the link. Also what the user should be told."""
+def settled(scenario: Scenario, shape: tuple[int, ...]) -> tuple[Scenario, list[str]]:
+    """With a budget or a target and, for a recording, the link. Also what the user should be told."""
     changes: dict[str, Any] = {}
     notes = []
     if not (scenario.has_budget or scenario.has_target):
-        key, value = ("target_db", TARGET_DB) if scenario.coded else ("allocation.mean_rate", MEAN_RATE)
+        rate = max(MEAN_RATE, 3 / math.prod(shape))  # the mean takes one measurement
+        key, value = ("target_db", TARGET_DB) if scenario.coded else ("allocation.mean_rate", rate)
         changes[key] = value
         notes.append(f"With no budget or target, {key} = {value:g} was taken. For an error, set target_rmse.")
     link = scenario.link
     passing = given(scenario, ["link.delay", "fusion.local_steps", "fusion.schedule"]) or any(
         failure.round for failure in link.failures or []
     )
-    if recording and (scenario.uploads or not (link.mode or passing)):
+    if len(shape) == 1 and (scenario.uploads or not (link.mode or passing)):
         changes["link.mode"] = "upload"
         if (
             not (link.bits or scenario.coded)

@@ -42,7 +42,7 @@ def prepared(scenario: Scenario, simulated: bool = True, recorded: Recorded | No
     with scenario.blamed():
         if scenario.real:
             signals = recorded = recorded or Recorded.of(scenario, simulated)
-            scenario, notes = settled(scenario, len(signals.shape) == 1)
+            scenario, notes = settled(scenario, signals.shape)
             statistics = train(scenario, recorded, subsampled)
             seconds = seconds or recorded.input.recording.sample_seconds
         else:
@@ -98,19 +98,23 @@ def _coded(simulation: Simulation) -> Simulation:
 
 def _matched(backend: Backend, simulation: Simulation) -> Simulation:
     """With the best of the matrices that it may have, and with a plan for a target checked."""
-    best, notes = simulation.model.ensemble.name, list[str]()
+
+    def using(matrix: str) -> Simulation:
+        assert isinstance(simulation.signals, Recorded)
+        other = prepared(simulation.scenario.updated({"sensors.matrix": matrix}), recorded=simulation.signals)
+        return _allocated(backend, replace(simulation, model=other.model, planner=other.planner, rivals=()))
+
     try:
         simulation = _allocated(backend, simulation)
-    except InputError:
+    except InputError as refusal:
         if not simulation.rivals:
             raise
-        best = simulation.rivals[0]
-    else:
-        best, notes = compared(simulation) if simulation.rivals else (best, [])
-    if best != simulation.model.ensemble.name:
-        assert isinstance(simulation.signals, Recorded)
-        other = prepared(simulation.scenario.updated({"sensors.matrix": best}), recorded=simulation.signals)
-        simulation = _allocated(backend, replace(simulation, model=other.model, planner=other.planner))
+        try:
+            simulation = using(simulation.rivals[0])
+        except InputError:
+            raise refusal from None
+    best, notes = compared(simulation) if simulation.rivals else (simulation.model.ensemble.name, [])
+    simulation = simulation if best == simulation.model.ensemble.name else using(best)
     planner = simulation.planner
     if simulation.scenario.real and planner.problem.budget is None and planner.policy in (optimal, equal):
         simulation = simulation.under(*validated(backend, simulation, planner.policy is equal))

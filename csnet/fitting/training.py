@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from math import ceil
 
 import numpy as np
+from scipy.fft import dct
 
 from csnet.fitting.problem import Statistics
 from csnet.learning import LearnedDictionary
@@ -50,7 +51,7 @@ def train(scenario: Scenario, signals: Recorded, subsampled: bool) -> Statistics
     if choice == "fitted" and profile:
         name(~windows.any(axis=(0, 2)), "Constant or missing in training, so taken to be like the others")
         free = isinstance(basis, Cosines) and not isinstance(scenario.allocation.column_power, list)
-        prior = _fit(windows, basis, with_lines(basis.edges, profile.variances) if free else None)
+        prior = _fit(windows, basis, with_lines(basis.edges, dct(windows, norm="ortho")) if free else None)
         # State evolution knows nothing of atoms that overlap.
         planned = prior if basis.orthonormal else _fit(windows, Cosines(signals.shape))
         energy = planned.energy

@@ -31,7 +31,7 @@ IDEAL = {"link.delay": None, "link.failures": None, "energy.battery_joules": 1e3
 LOSSLESS = {"link.loss": None, "link.burst": None}  # unless what is lost stays lost
 FEW, MANY = 4, 16  # windows of each half: where they take rounds to decode, and where they take none
 CLEARLY = 0.5  # dB by which a rival must lead on a few windows, which is more than their luck
-HEDGE = 3.0  # dB more, which chosen coefficients give up on purpose where training is in doubt
+HEDGE = 1.5  # dB more, which chosen coefficients give up on purpose where training is in doubt
 
 
 def held_out(simulation: Simulation, windows: int) -> Iterator[Simulation]:
@@ -49,7 +49,10 @@ def held_out(simulation: Simulation, windows: int) -> Iterator[Simulation]:
     )
     for fold, prior, profile in folds(signals, model, scenario.signal.prior in (None, "fitted"), windows):
         problem = replace(planner.problem, profile=planner.problem.profile and profile)
-        parts = replace(model, prior=prior, profile=profile), replace(planner, problem=problem)
+        parts = (
+            replace(model, prior=prior, profile=profile),
+            replace(planner, problem=problem, policy=optimal),
+        )
         yield Simulation(scenario, fold, network, *parts)
 
 
@@ -122,7 +125,9 @@ def _grown(planner: Planner, plan: Plan, rates: Floats) -> Planner:
         return planner
     problem, growth = planner.problem, np.maximum(rates / plan.rates, 1)
     more = np.floor(1.5 * np.log2(growth) + 0.5) + 2 * (rates >= problem.max_rate)
-    return replace(planner, problem=replace(problem, bits=np.minimum(problem.bits + more, MOST_PLANNED_BITS)))
+    return replace(
+        planner, problem=replace(problem, bits=np.clip(MOST_PLANNED_BITS, problem.bits, problem.bits + more))
+    )
 
 
 def _excess(simulation: Simulation, folds: list[Simulation]) -> Callable[[Floats], Floats]:

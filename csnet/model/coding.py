@@ -12,6 +12,7 @@ from fusion.recordings.profiling import fit_profile
 from sensors.arrays import Floats
 from sensors.coders.coders import CODERS, OCTAVE, Coder, Transform
 from sensors.encoder import without_gaps
+from sensors.errors import InputError
 from sensors.frames import Framing
 
 TRIED_VALUES = 400_000  # in the windows on which a coder is tried, unless two have more
@@ -23,7 +24,10 @@ def coded(model: Model, training: Floats, budget: float | None) -> Model:
     plan, profile, windows = model.plan, model.profile, _windows(training, model.plan.n)
     assert profile
     if plan.target_max_error is not None:
-        plan = replace(plan, target_max_error=np.maximum(plan.target_max_error, profile.rounding))
+        plan = replace(
+            plan,
+            target_max_error=np.where(plan.target_max_error > 0, plan.target_max_error, profile.rounding),
+        )
     framing, notes = model.encoder.framing, plan.notes
 
     def tried(rmse: Floats | None) -> tuple[Coder, Floats]:
@@ -31,7 +35,9 @@ def coded(model: Model, training: Floats, budget: float | None) -> Model:
 
     rmse = plan.target_rmse
     if budget:
-        low, high = np.log(profile.rounding.min()), np.log(100 * profile.energy.max() ** 0.5)
+        low, high = np.log(profile.rounding.min()), np.log(2 * profile.energy.max() ** 0.5)
+        if (least := tried(np.full(len(plan.names), np.exp(high)))[0].traffic.sum()) > budget:
+            raise InputError(f"allocation.bytes: {budget:g} are too few; the least is {np.ceil(least):.0f}")
         for _ in range(12):
             cheap = (
                 tried(np.full(len(plan.names), np.exp(middle := (low + high) / 2)))[0].traffic.sum() <= budget

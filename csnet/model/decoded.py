@@ -7,12 +7,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from csnet.reading.recording import listed
-from sensors import frames
 from sensors.arrays import Floats, Mask
 from sensors.encoder import Encoder
 from sensors.errors import InputError
 from sensors.frames import DAMAGED, is_frame
-from sensors.packets import HEADER, VERSION, Header, Packet, index_of
+from sensors.packets import GAPPED, HEADER, Header, Packet, index_of
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -25,8 +24,8 @@ class Decoded:
     Attributes:
         names: of the sensors, in the model's order.
         signals: (sensors, samples), or (sensors, height, width) for a picture.
-        std: shaped like `signals`, the deviation of each sample's error; NaN where the signal is, from a
-            comparison decoder that has no rounds, and with a dictionary as the basis.
+        std: shaped like `signals`, the deviation of each sample's error; NaN where the signal is, with
+            a dictionary as the basis, and for a picture from a decoder that has no rounds.
         filled: shaped like `signals`, the samples that were filled in.
         start: the place of the first sample in the stream.
         sample_seconds: the time between samples, if the model knows it.
@@ -69,8 +68,8 @@ def sorted_out(
             return (frame.position, k, ~frame.part) if frame else DAMAGED
         if len(payload) < HEADER:
             return "truncated"
-        if not 1 <= (header := Header.of(payload)).version <= VERSION:
-            return f"of version {header.version}, not 1 to {frames.VERSION}"
+        if not 1 <= (header := Header.of(payload)).version <= GAPPED:
+            return f"of version {header.version}, not 1 to {GAPPED}"
         if (
             header.tag != encoder.tag(k, header.position)
             or (index := index_of(payload, parts[k])) >= parts[k]

@@ -47,7 +47,7 @@ def write_decoded(decoded: Decoded, path: Path) -> None:
         frame = decoded.frame
         if decoded.filled.any():
             names = np.array(decoded.names)
-            marks = [as_cell(", ".join(names[row])) for row in decoded.filled.T]
+            marks = [", ".join(f"sensor {name}" for name in names[row]) for row in decoded.filled.T]
             frame.insert(frame.shape[1], "filled", marks, allow_duplicates=True)
         frame.rename(columns=as_cell).to_csv(path)
     else:

@@ -32,7 +32,7 @@ from sensors.frames import is_frame
 from sensors.group import Watch
 from sensors.operators.base import Operator
 from sensors.operators.ensemble import Ensemble
-from sensors.packets import FIELDS, FULL_BITS, Packet
+from sensors.packets import FIELDS, FULL_BITS, GAPPED, Header, Packet
 from sensors.priors.mixture import GaussianMixture
 from sensors.streams import Streams
 
@@ -161,12 +161,21 @@ class Model:
         encoder = self.encoder.silenced(heard := np.array([bool(own) for own in values]))
         means, data = encoder.unpack(values, operator or encoder.matrices(streams), self.plan.noise_variance)
         missing = np.full((*self.ensemble.shape[::-1], len(heard)), ~heard).T
-        for k in (k for k, own in enumerate(payloads) if len(own) > len(values[k])):
-            missing[k] |= framing.message(k, list(filter(is_frame, payloads[k])))[0]
+        for k in (k for k, own in enumerate(values) if own and Header.of(own[0]).version == GAPPED):
+            gaps, _, told = framing.message(k, list(filter(is_frame, payloads[k])))
+            missing[k] = gaps | (not told)  # any of it may then be a straight line
         data.bridged = missing.mean(axis=1) * heard if encoder.records else 0.0
-        found = self.decoder.decode(
-            Received(data, self.prior, self.known, self._target, None, support, watch, self.profile)
-        )
+        received = Received(data, self.prior, self.known, self._target, None, support, watch, self.profile)
+        found = self.decoder.decode(received)
+        if (
+            found.expected_mse is None and encoder.records
+        ):  # it errs by its distance from the posterior mean too
+            best = Joint().decode(replace(received, watch=None))
+            found = replace(
+                found,
+                expected_mse=np.square(found.signals - best.signals).mean(axis=1)
+                + np.asarray(best.expected_mse),
+            )
         return Window(encoder.synthesise(means, found.signals), missing, found)
 
     def deviations(self, expected_mse: Floats | None) -> Floats:
@@ -264,7 +273,7 @@ class Model:
         means, coefficients = encoder.analyse(window, streams)
         measured = encoder.matrices(streams, np.float64).forward(coefficients)
         parts = (
-            encoder.payloads(means, coefficients, measured, position),
+            encoder.payloads(window, means, coefficients, measured, position),
             encoder.gap_payloads(window, position),
         )
         return [values + gaps for values, gaps in zip(*parts, strict=True)]

@@ -1,6 +1,7 @@
 """What fusion does once the windows stand end to end: name faults, and fill what is missing."""
 
 import numpy as np
+from scipy.ndimage import binary_closing
 
 from csnet.reading.recording import listed
 from csnet.results.plans import Plan
@@ -10,6 +11,7 @@ from fusion.recordings.profile import Profile
 from sensors.arrays import Floats, Mask, runs
 
 NAMED = 21  # runs, of which a note shows all but one
+NEAR = 33  # samples
 
 
 def complete(
@@ -21,7 +23,7 @@ def complete(
     if profile and signals.size:
         known = np.count_nonzero(~np.isnan(std), axis=1)
         noise = np.where(known, np.nansum(np.square(std), axis=1) / np.maximum(known, 1), plan.predicted_mse)
-        faulty, left = examined(profile, signals, std, noise)
+        faulty, left = examined(profile, signals, std, noise, plan.predicted_mse)
         fill(profile, signals, std, noise, faulty)
         spans = [
             f"{first + start:,} to {stop + start - 1:,}"
@@ -39,8 +41,8 @@ def complete(
 
 
 def _joined(mask: Mask) -> Mask:
-    """From each row's first true entry to its last."""
-    return np.logical_or.accumulate(mask, axis=1) & np.logical_or.accumulate(mask[:, ::-1], axis=1)[:, ::-1]
+    """With runs that are near each other as one."""
+    return mask | binary_closing(mask, np.ones((1, NEAR), bool)) if mask.any() else mask
 
 
 def _note(what: str, plan: Plan, mask: Mask, start: int) -> list[str]:

@@ -72,7 +72,7 @@ def _verdict(rows: list[dict[str, Any]]) -> list[str]:
     if not (best := next((row for row in rows if row["recommended"]), None)):
         closest = min((row for row in rows if row["command"]), key=lambda row: row["worst_rmse"])
         return [
-            "No way meets the target within the radio's limits, so none is recommended. "
+            "No way meets the target within the bytes and the duty cycle, so none is recommended. "
             f"The least error is that of {closest['method']}: a worst RMSE of {closest['worst_rmse']:.3g}."
         ]
     verdict = (

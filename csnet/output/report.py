@@ -153,7 +153,8 @@ def _result(result: Result) -> Description:
             f"{lead:.1f} dB worse." if lead >= 0 else f"{-lead:.1f} dB BETTER: plain subsampling wins here."
         )
         answer.append(
-            f"Regular subsampling with the better of a spline and straight lines, at the same budget, gives "
+            "Regular subsampling with the better of a spline and straight lines, at the same budget and "
+            "with no loss, gives "
             f"{level(result.spline_nmse_db)} dB, which is {verdict}"
         )
     answer += _plan_answer(plan)
@@ -163,8 +164,10 @@ def _result(result: Result) -> Description:
         else ""
     )
     ending = f"{ENDINGS[result.status]}{where}: {result.rounds:.0f} rounds a window"
-    if result.status == "converged" and plan.matrix in (COEFFICIENTS, *CODERS):
-        ending = "Decoding took no iteration"
+    if plan.matrix in (COEFFICIENTS, *CODERS):
+        ending = (
+            "Decoding took no iteration" if result.status == "converged" else ENDINGS[result.status] + where
+        )
     answer.append(f"{ending}, {size(result.bytes)} a trial, {result.seconds:.3g} s in all.")
     if result.packets and result.airtime and result.latency:
         answer.append(

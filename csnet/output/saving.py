@@ -102,6 +102,7 @@ def _save_signals(result: Result, folder: Path) -> None:
     if result.profile and result.scenario.signal.prior != "learned":
         # Without a check of its own, a plan's margin is what this run missed its prediction by.
         missed = np.sqrt(np.fmax(ratio(result.mse, plan.predicted_mse), 1))
+        missed[result.each("failed") > 0] = 1.0
         growth = np.minimum(missed, 3) if plan.growth is None else plan.growth
         Fitted(result.prior, result.profile, str(plan.matrix), growth).save(folder / "prior.npz")
     elif result.scenario.real or result.scenario.fusion.learn:

@@ -30,15 +30,16 @@ def unreachable(problem: Problem) -> str:
     classes, _, entry = problem.classes()
     best = classes.predictor.tail_nmse(classes.max_rate)[entry]
     k = int((best / problem.target).argmax())
+    key = "target_rmse" if problem.absolute and not problem.sparse else "target_db"
     wanted = f"the target of {decibels(problem.target[k]):.1f} dB"
     if floor[k] >= problem.target[k]:
-        return f"target_db: {wanted} is below sensor {k + 1}'s noise floor of {decibels(floor[k]):.1f} dB"
+        return f"{key}: {wanted} is below sensor {k + 1}'s noise floor of {decibels(floor[k]):.1f} dB"
     rounds = f" in {problem.max_rounds} rounds" if classes.predictor.limit == problem.max_rounds else ""
     lost = f", as {problem.lost[k]:.0%} of its packets are lost for good" * bool(problem.lost[k])
     keys = ["fusion.max_rounds" if rounds else "sensors.max_rate"]
     keys += ["link.bits"] * bool(0 < problem.bits[k] < 16) + ["link.retries"] * bool(problem.lost[k])
     return (
-        f"target_db: {wanted} cannot be met: at its greatest rate of {problem.max_rate[k]:g}, sensor {k + 1} "
+        f"{key}: {wanted} cannot be met: at its greatest rate of {problem.max_rate[k]:g}, sensor {k + 1} "
         f"reliably reaches {decibels(min(best[k], 1)):.1f} dB{rounds}{lost}; "
         f"raise the target or {' or '.join(keys)}"
     )

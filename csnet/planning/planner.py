@@ -17,7 +17,7 @@ from csnet.planning.problem import Allocation, Observation, Problem
 from csnet.results.plans import Plan
 from sensors.arrays import Floats
 from sensors.errors import InputError, blaming
-from sensors.packets import MOST_PLANNED_BITS
+from sensors.packets import FULL_BITS, MOST_PLANNED_BITS
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,7 +119,11 @@ class Planner:
         # A recording's check on held-out windows gives more bits to the sensors that need them.
         bits = best_bits(problem.count, tried, alike=not problem.sparse and problem.bytes is None)
         if bits is None:  # so that the policy fails again, and says why
-            bits = np.full(problem.count, 1 if problem.bytes else MOST_PLANNED_BITS, float)
+            bits = np.full(
+                problem.count,
+                1 if problem.bytes else MOST_PLANNED_BITS if problem.sparse else FULL_BITS,
+                float,
+            )
         return replace(self, problem=priced(problem, bits, costs))
 
     def _starts(self) -> list[Problem]:

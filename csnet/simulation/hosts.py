@@ -99,11 +99,10 @@ class SensorHost:
         )
         means, signals[~heard] = self.means * heard[:, None], 0.0
         steps = encoder.ensemble, encoder.counts, self.job.prior, group.method, group.state.progress.updates
-        told = [
-            bool(own)
-            for own in self._carried(encoder.gap_payloads(self.signals, self._position), ending.rounds + 1)
-        ]
-        missing = (np.isnan(self.signals).T & told | ~(heard & has_values(self.signals))).T
+        gaps = encoder.gap_payloads(self.signals, self._position)
+        came = self._carried(gaps, ending.rounds + 1)
+        told = [sent == own for sent, own in zip(gaps, came, strict=True)]  # or else any sample may be a line
+        missing = (np.isnan(self.signals).T | ~(heard & told)).T
         window = Window(encoder.synthesise(means, signals), missing, found)
         return self._report(window, ~heard, self._measuring + computing.iterating(*steps))
 
@@ -135,7 +134,7 @@ class SensorHost:
         arrived[arrived] = upload(self.hops, senders[arrived], sizes[arrived])
         operator = encoder.silenced(np.bincount(senders, arrived) > 0).matrices(job.streams)
         values, fates = self._noisy(operator.forward(self.coefficients)), iter(arrived)
-        sent = encoder.payloads(self.means, self.coefficients, values, self._position)
+        sent = encoder.payloads(self.signals, self.means, self.coefficients, values, self._position)
         gaps = self._carried(encoder.gap_payloads(self.signals, self._position))
         payloads = [
             [part for part in own if next(fates)] + told for own, told in zip(sent, gaps, strict=True)

@@ -72,6 +72,7 @@ def _result(simulation: Simulation, trials: Sequence[Trial], notes: list[str]) -
     }
     for what, windows in faults.items():
         if windows.any():
+            what += ", in some windows" * bool((windows[windows > 0] < signals.windows).any())
             notes = [*notes, f"{what}: {_named(simulation, np.flatnonzero(windows.any(axis=0)).tolist())}."]
     if not simulation.scenario.uploads:  # of which the plan has told already
         notes = notes + duty_notes(

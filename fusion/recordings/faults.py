@@ -8,20 +8,28 @@ from sensors.arrays import Floats, Mask
 
 BEYOND = 3.0  # times the greatest deviation in training
 AT_ONCE = 3  # faults in a block that can be told apart by regression
+FROZEN = 1e-4  # of the least variance of a training window
+NEGLIGIBLE = 1e-6  # of a signal's variance
+PEAK = 8.0  # deviations, which an estimate's error may reach at a sharp feature
 
 
-def examined(profile: Profile, signals: Floats, std: Floats, noise: Floats) -> tuple[Mask, Mask]:
-    """The samples at fault (sensors, samples), and the times at which most sensors are unlike training."""
+def examined(
+    profile: Profile, signals: Floats, std: Floats, noise: Floats, predicted: Floats
+) -> tuple[Mask, Mask]:
+    """The samples at fault (sensors, samples), and the times at which most sensors are unlike training.
+
+    `noise` is each sensor's mean squared error as decoding expects it, and `predicted` as the plan does.
+    """
     strange, left = np.zeros(signals.shape, bool), np.zeros(signals.shape[1], bool)
     for start in range(0, signals.shape[1], profile.n):
         span = slice(start, start + profile.n)
-        unlike, heard = _unlike_training(profile, signals[:, span], std[:, span])
-        left[span] = unlike.sum() > heard.sum() / 2
-        strange[:, span] = unlike[:, None]
+        drifted, strange[:, span].T[:] = _unlike_training(profile, signals[:, span], std[:, span], predicted)
+        heard = ~np.isnan(signals[:, span]).all(axis=1)
+        left[span] = drifted[heard].sum() > heard.sum() / 2
     faulty = np.zeros(signals.shape, bool)
     for own in profile.members():
         regression, rows = Regression(profile, own, noise), signals[own]
-        limits = BEYOND * (profile.surprise[own, 1:] + np.sqrt(noise[own, None]))
+        limits = BEYOND * profile.surprise[own, 1:] + PEAK * np.sqrt(noise[own, None])
         times = np.flatnonzero(~left)
         for _ in range(AT_ONCE):
             unknown = np.isnan(rows[:, times]) | faulty[np.ix_(own, times)]
@@ -34,13 +42,13 @@ def examined(profile: Profile, signals: Floats, std: Floats, noise: Floats) -> t
     return (faulty | (strange & ~left)) & ~np.isnan(signals), left
 
 
-def _unlike_training(profile: Profile, window: Floats, std: Floats) -> tuple[Mask, Mask]:
-    """By level, or by variation with the part that packets do not convey. Also who has any sample."""
-    present, (least, greatest, busiest) = ~np.isnan(window), profile.extremes.T
-    counts = np.maximum(present.sum(axis=1), 1)
-    level = np.nansum(window, axis=1) / counts
-    unconveyed = np.nansum(np.square(std), axis=1) / counts
-    energy = np.nansum(np.square(window - level[:, None]), axis=1) / counts + unconveyed
-    reach = np.maximum(greatest - least, np.sqrt(busiest))
-    far = np.abs(level - (least + greatest) / 2) > BEYOND * reach / 2
-    return (far | (energy > BEYOND**2 * busiest)) & present.any(axis=1), present.any(axis=1)
+def _unlike_training(profile: Profile, window: Floats, std: Floats, predicted: Floats) -> tuple[Mask, Mask]:
+    """The sensors that are by enough to count among many, and those that are by enough to be named alone."""
+    least, greatest, quietest, busiest = profile.extremes.T
+    counts = np.maximum(np.count_nonzero(~np.isnan(window), axis=1), 1)
+    level, error = (np.nansum(part, axis=1) / counts for part in (window, np.square(std)))
+    energy = np.nansum(np.square(window - level[:, None]), axis=1) / counts + error
+    outside = np.maximum(least - level, level - greatest) / np.maximum(greatest - least, np.sqrt(busiest))
+    loud, frozen = energy > BEYOND**2 * busiest, (energy < FROZEN * quietest) & (counts == profile.n)
+    unforeseen = error > BEYOND**2 * predicted * busiest / profile.energy + NEGLIGIBLE * profile.energy
+    return loud | frozen | unforeseen | (outside > 0.3), loud | frozen | (outside > 1)

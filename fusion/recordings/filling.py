@@ -2,11 +2,9 @@
 
 import numpy as np
 
-from fusion.recordings.profile import USELESS, Profile
+from fusion.recordings.profile import SHORT, USELESS, Profile
 from fusion.recordings.sweeping import foretell
 from sensors.arrays import Floats, Ints, Mask, runs
-
-SHORT = 16  # samples of a gap that its two sides are basis enough for
 
 
 class Regression:

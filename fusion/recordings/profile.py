@@ -10,6 +10,7 @@ import numpy as np
 from sensors.arrays import Floats, Ints
 
 USELESS = 0.8  # the share of a sensor's variance that an estimate of it may leave
+SHORT = 16  # samples of a gap that its two sides are basis enough for
 FLAT = 0.2  # the flatness from which a spectrum is doubted
 POOLED = 0.01  # of the sensors' mean spectrum, in each one's
 SPREAD = 3.0  # the factor by which a sensor's deviation may count above or below the median
@@ -38,7 +39,7 @@ class Profile:
     resolution: Floats
     rounding: Floats  # how far they lie from multiples of that, at most
     changes: Floats  # the mean magnitude from one to the next
-    extremes: Floats  # (sensors, 3): the least and the greatest, and the greatest variance in a window
+    extremes: Floats  # (sensors, 4): the least and the greatest, and the same of a window's variance
     # Of the error of a regression on the other sensors, held out:
     surprise: Floats  # (sensors, 2): its mean square over that in sample, and its greatest magnitude
     memory: Floats  # (sensors, 2, lags): its correlation at the lags 1, 2, 4 and so on, and the signal's

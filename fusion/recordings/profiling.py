@@ -4,22 +4,26 @@ from typing import Any
 
 import numpy as np
 from scipy import fft, sparse
+from scipy.ndimage import binary_opening
 
-from fusion.recordings.profile import USELESS, Profile
+from fusion.recordings.profile import SHORT, USELESS, Profile
+from fusion.recordings.sweeping import foretell
 from sensors.arrays import Floats, Ints, row_squares
 from sensors.encoder import without_gaps
 
 BLOCK, BLOCK_VALUES = 64, 2**24  # the most sensors in a block, and entries in all its covariances
 ANCHORS = 40
 RIDGES = 1e-5, 1e-4, 1e-3, 1e-2, 0.1, 1.0
-LAGS = 14
+LAGS, EM_STEPS = 14, 20
+FEW = 100  # samples, whose extremes are about half of those to come
 LATTICE = 0.05  # of the resolution: how far rounding to decimals or to float32 may have moved a value
 
 
 def fit_profile(names: list[str], samples: Floats, windows: Floats, independent: float) -> Profile:
     """`windows` (windows, sensors, n) are centred, and as good as so many `independent` ones."""
     n, coefficients = windows.shape[2], fft.dct(windows, norm="ortho")
-    samples = np.where(np.isnan(samples).all(axis=1, keepdims=True), 0.0, samples)
+    absent = np.isnan(samples).all(axis=1)
+    samples = np.where(absent[:, None], 0.0, samples)
     offsets = np.nanquantile(samples, 0.5, axis=1, method="lower")
     squares = np.square(coefficients)
     variances = (_smoother(np.arange(n), 0.5 + 0.012 * np.arange(n), n) @ squares.mean(axis=0).T).T
@@ -39,11 +43,15 @@ def fit_profile(names: list[str], samples: Floats, windows: Floats, independent:
         slots[own] = np.arange(len(own))
         white = coefficients[:, own] / np.sqrt(variances[own])
         correlations[own, :, : len(own)] = _correlations(white, anchors, independent).swapaxes(0, 1)
-        covariance[own, : len(own)], surprise[own], memory[own] = _regression(centred[own], energy[own])
+        covariance[own, : len(own)], surprise[own], memory[own] = _regression(
+            _short_gaps_bridged(centred[own]), energy[own]
+        )
 
     resolution, rounding = np.transpose([lattice(*each) for each in zip(samples, offsets, strict=True)])
     changes = np.abs(np.diff(without_gaps(samples))).mean(axis=1)
-    busiest = np.maximum(squares.mean(axis=2).max(axis=0), energy)
+    unseen = np.where(absent, 1e100, 1 + FEW / samples.shape[1])  # how far extremes may lie beyond these
+    variations, surprise[:, 1] = squares.mean(axis=2), surprise[:, 1] * unseen
+    extremes = np.nanmin(samples, axis=1), np.nanmax(samples, axis=1), variations.min(axis=0) / unseen**2
     return Profile(
         names,
         blocks,
@@ -58,7 +66,7 @@ def fit_profile(names: list[str], samples: Floats, windows: Floats, independent:
         resolution,
         rounding,
         np.where(silent, 0.1 * np.sqrt(energy), changes),
-        np.column_stack([np.nanmin(samples, axis=1), np.nanmax(samples, axis=1), busiest]),
+        np.column_stack([*extremes, np.maximum(variations.max(axis=0), energy) * unseen**2]),
         surprise,
         memory,
     )
@@ -120,26 +128,30 @@ def _regression(centred: Floats, energy: Floats) -> tuple[Floats, Floats, Floats
     sizes = np.sqrt(np.maximum(np.nanmean(np.square(centred), axis=1), 0.5 * energy))
     halves, eye = np.array_split(centred / sizes[:, None], 2, axis=1), np.eye(len(centred))
     fitted = [_moments(half) for half in halves]
-    others = [
-        np.nan_to_num(without_gaps(half) - mean) for half, (mean, _) in zip(halves[::-1], fitted, strict=True)
-    ]
+    _, covariance, rows = _moments(np.hstack(halves))
+    others = [half - own[0] for half, own in zip(np.array_split(rows, 2, axis=1)[::-1], fitted, strict=True)]
 
     def errors(ridge: float) -> Floats:
-        precisions = (np.linalg.inv(covariance + ridge * eye) for _, covariance in fitted)
+        precisions = (np.linalg.inv(own[1] + ridge * eye) for own in fitted)
         return np.hstack([p @ x / np.diag(p)[:, None] for p, x in zip(precisions, others, strict=True)][::-1])
 
     ridge = min(RIDGES, key=lambda ridge: float(np.log(np.square(errors(ridge)).mean(axis=1) + 1e-12).sum()))
     error, alone = errors(ridge), np.hstack(others[::-1])
     useful = np.square(error).sum(axis=1) < USELESS * np.square(alone).sum(axis=1)
-    covariance = _moments(np.hstack(halves))[1] * np.outer(useful, useful)
-    np.fill_diagonal(covariance, 1 + ridge)
+    covariance *= np.outer(useful, useful)
+    np.fill_diagonal(covariance, np.maximum(np.diag(covariance), 1) + ridge)
     error[~useful] = alone[~useful]
     precision = np.linalg.inv(covariance)
-    rows = without_gaps(np.hstack(halves))
     memory = np.stack([_memory(precision @ rows), _memory(rows)], axis=1)
     ratio = np.maximum(np.square(error).mean(axis=1) * np.diag(precision), 1)
     greatest = np.maximum(np.abs(error).max(axis=1), np.diag(precision) ** -0.5) * sizes
     return covariance * np.outer(sizes, sizes), np.column_stack([ratio, greatest]), memory
+
+
+def _short_gaps_bridged(rows: Floats) -> Floats:
+    """That leaves few patterns of gaps, each of which costs a solve."""
+    long = binary_opening(np.isnan(rows), np.ones((1, SHORT + 1), bool))
+    return np.where(long, np.nan, without_gaps(rows))
 
 
 def _memory(rows: Floats) -> Floats:
@@ -152,19 +164,24 @@ def _memory(rows: Floats) -> Floats:
     return np.pad(np.minimum.accumulate(np.maximum(memory, 0), axis=1), ((0, 0), (0, LAGS - len(lags))))
 
 
-def _moments(rows: Floats) -> tuple[Floats, Floats]:
-    """The means, and a covariance from the samples that each pair has."""
-    present = ~np.isnan(rows) * 1.0
-    means = (np.nansum(rows, axis=1) / np.maximum(present.sum(axis=1), 1))[:, None]
-    rows = np.nan_to_num(rows - means)
-    values, vectors = np.linalg.eigh(rows @ rows.T / np.maximum(present @ present.T, 1))
-    return means, vectors * np.maximum(values, -values[0]) @ vectors.T
+def _moments(rows: Floats) -> tuple[Floats, Floats, Floats]:
+    """The means, the covariance, and the rows with their gaps foretold from the rest, as in EM."""
+    gaps, filled, doubt = np.isnan(rows).T.copy(), without_gaps(rows).T.copy(), np.zeros(len(rows))
+    for left in range(EM_STEPS if gaps.any() else 0, -1, -1):
+        means = filled.mean(axis=0)
+        covariance = (filled - means).T @ (filled - means) / len(filled) + np.diag(doubt)
+        if left:
+            filled = np.where(gaps, 0.0, filled - means)
+            precision = np.linalg.inv(covariance + RIDGES[2] * np.eye(len(rows)))
+            doubt[:] = foretell(precision, filled, gaps).mean(axis=0)
+            filled += means
+    return means[:, None], covariance, filled.T
 
 
 def lattice(samples: Floats, offset: float) -> tuple[float, float]:
     """The widest step of which all values are multiples from the offset, and how far they are from that."""
     values = np.unique(samples[~np.isnan(samples)] - offset)
-    finest = (float(np.abs(values).max() + abs(offset)) or 1.0) * 2.0**-23  # as in float32
+    finest = max(float(np.ptp(values) or abs(offset) or 1) * 2.0**-24, abs(float(offset)) * 2.0**-48)
     steps = np.diff(values)
     least = float(steps[steps > 4 * finest].min(initial=np.inf))
     decimals = 10.0 ** np.arange(np.floor(np.log10(np.ptp(values) or finest)), np.log10(finest), -1)
