@@ -35,10 +35,9 @@ class Regression:
         """The costs (ridges, len(order) + 1) of the first 0, 1, 2, ... of these columns."""
         gram = self.atoms[order] @ self.atoms[order].T
         gains, volumes = np.zeros((2, len(RIDGES), len(order) + 1))
-        for place, ridge in enumerate(RIDGES if len(order) else []):
-            lower = _factor(gram, ridge)
-            gains[place, 1:] = _forward(lower, self.pulls[order]) ** 2
-            volumes[place, 1:] = np.log(lower.diagonal() ** 2 / ridge)
+        lowers = np.linalg.cholesky(gram + RIDGES[:, None, None] * np.eye(len(order)))
+        gains[:, 1:] = np.square([_forward(lower, self.pulls[order]) for lower in lowers])
+        volumes[:, 1:] = np.log(lowers.diagonal(axis1=1, axis2=2) ** 2 / RIDGES[:, None])
         return self._cost(1 - gains.cumsum(axis=1), volumes.cumsum(axis=1))
 
     def additions(self, support: Ints, ridge: float) -> Floats:

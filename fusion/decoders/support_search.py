@@ -11,7 +11,7 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import betaln, softmax
+from scipy.special import betaln
 
 from fusion.decoders.lasso_path import lasso_path
 from fusion.decoders.regression import RIDGES, Fit, Regression
@@ -111,25 +111,32 @@ class SupportSearch:
         """The support after each sweep. A move empties one of a row of slots, and draws what fills it."""
 
         @cache
-        def changes(others: tuple[int, ...], ridges: tuple[float, ...]) -> Floats:
+        def chances(others: tuple[int, ...], ridges: tuple[float, ...], free: int) -> Floats:
+            """Cumulative: that a slot stays empty, and that it gets each column."""
             support, size = np.array(others, dtype=int), len(others)
             costs = np.full(self.n, self.size_costs[size + 1] - self.size_costs[size])
             for own, ridge in zip(self.sensors, ridges, strict=True):
                 costs += own.additions(support, ridge)
             costs[support] = np.inf
-            return costs
+            odds = np.append(0, -costs / 2 - np.log(free))
+            sums = np.exp(odds - odds.max()).cumsum()
+            return np.asarray(sums[:-1] / sums[-1])
+
+        @cache
+        def scored(columns: tuple[int, ...]) -> Support:
+            return self._beginning(np.array(columns, dtype=int), len(columns))
 
         for _ in range(sweeps if len(state.columns) else 0):
-            size = len(state.columns)
-            slots = np.append(state.columns, np.full(min(size // 2 + 3, self.longest - size), -1))
-            for slot in self.random.permutation(len(slots))[:MOVES]:
+            size, ridges = len(state.columns), tuple(state.ridges)
+            slots = state.columns.tolist() + [-1] * min(size // 2 + 3, self.longest - size)
+            for slot in self.random.permutation(len(slots))[:MOVES].tolist():
                 slots[slot] = -1
-                others = np.sort(slots[slots >= 0])
-                odds = -changes(tuple(others), tuple(state.ridges)) / 2 - np.log(len(slots) - len(others))
-                chances = softmax(np.append(0, odds)).cumsum()
-                slots[slot] = np.searchsorted(chances[:-1], self.random.random(), side="right") - 1
-            columns = slots[slots >= 0]
-            yield (state := self._beginning(columns, len(columns)))
+                others = tuple(sorted(slots)[(free := slots.count(-1)) :])
+                slots[slot] = (
+                    int(chances(others, ridges, free).searchsorted(self.random.random(), "right")) - 1
+                )
+            columns = [column for column in slots if column >= 0]
+            yield (state := scored(tuple(sorted(columns)))._replace(columns=np.array(columns, dtype=int)))
 
 
 def _cost(support: Support) -> float:
