@@ -8,7 +8,8 @@ demo: .venv/ready
 	$(BIN)/csnet run corner-point
 
 test: .venv/ready
-	$(BIN)/pytest -q -n 2 --dist loadfile
+	$(BIN)/python -m compileall -q csnet fusion sensors # once, not in each of the tests' processes
+	$(BIN)/pytest -q -n 3 --dist loadfile
 
 # Every dependency at the least version that pyproject.toml allows. TESTS narrows the run.
 test-least:

@@ -109,7 +109,7 @@ def main(script: Script) -> None:
     problems = pd.DataFrame(
         [
             trial(seed, index)
-            for seed in script.pick(SEEDS, SEEDS[:1])
+            for seed in SEEDS
             for index in range(script.pick(1000, 39))
         ]
     )

@@ -186,7 +186,7 @@ def test_the_command_names_the_method_and_exits_with_1_without_an_answer(tmp_pat
 def test_the_search_in_quick_mode(tmp_path):
     array_search.main(Script(tmp_path, quick=True))
     total = pd.read_csv(tmp_path / "array_search.csv").set_index("family").loc["all"]
-    assert total["behind"] <= 2 < total["ahead"]  # three of 39 would refute 2%, at p < 0.05
+    assert total["behind"] <= 5 < total["ahead"]  # six of 117 would refute 2%, at p < 0.05
     assert total["falsely_converged"] == 0
     assert total["not_converged"] <= 1
     assert pd.read_csv(tmp_path / "array_problems.csv")["default_db"].median() < -35

@@ -119,9 +119,7 @@ def test_what_exchanges_and_bits_buy(quick):
 
 
 def test_verdicts(tmp_path):
-    np.save(tmp_path / "walks.npy", 5 * waves(2, 256))
-    import_module("scenarios.verdicts").main(Script(tmp_path, True, "local", [tmp_path / "walks.npy"]))
-    assert pd.read_csv(tmp_path / "verdicts.csv").query("recommended")["way"].tolist()[0] in (
-        "transform",
-        "delta",
-    )
+    log = pd.DataFrame(5 * waves(2, 256).T, pd.Index(900 * np.arange(256), name="time_s"), ["a", "b"])
+    log.to_csv(tmp_path / "walks.csv")
+    import_module("scenarios.verdicts").main(Script(tmp_path, True, "local", [tmp_path / "walks.csv"]))
+    assert pd.read_csv(tmp_path / "verdicts.csv").query("recommended")["way"].item() in ("transform", "delta")

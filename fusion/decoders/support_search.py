@@ -18,6 +18,7 @@ from fusion.decoders.regression import RIDGES, Fit, Regression
 from sensors.arrays import Floats, Ints, row_squares
 
 SWEEPS, AVERAGED = 4, 128  # over the support: from each start, and for the mean
+FEW = 25  # columns, beyond which a sweep costs more, and adds less to the mean
 MOVES = 100  # in a sweep, at most
 LONGEST = 600  # columns in a support
 SOFTNESS = 3  # of the loss: differences within this many of the best fit's own errors count as squares
@@ -61,7 +62,8 @@ class SupportSearch:
             if best.exact and 2 * len(best.columns) <= self.longest:  # no sparser one can fit as well
                 break
         dense = np.array([own.dense_costs for own in self.sensors]) + self.size_costs[-1] / len(self.sensors)
-        visited = list(self._chain(best, AVERAGED)) or [best]
+        sweeps = max(round(AVERAGED * min(FEW / max(len(best.columns), 1), 1) ** 2), SWEEPS)
+        visited = list(self._chain(best, sweeps)) or [best]
         least = min(best, *visited, key=_cost).cost
         sparse = least < dense.min(axis=1).sum() - CLEAR
         noisy = min(least, dense.min(axis=1).sum()) < dense[:, 0].sum() - CLEAR
