@@ -106,13 +106,7 @@ def summary(problems: pd.DataFrame) -> pd.DataFrame:
 
 def main(script: Script) -> None:
     """Hold the default decoder against basis pursuit, LASSO and OMP, over families of matrices."""
-    problems = pd.DataFrame(
-        [
-            trial(seed, index)
-            for seed in SEEDS
-            for index in range(script.pick(1000, 39))
-        ]
-    )
+    problems = pd.DataFrame([trial(seed, index) for seed in SEEDS for index in range(script.pick(1000, 39))])
     problems.to_csv(script.out / "array_problems.csv", index_label="index")
     script.table("array_search", summary(problems))
 

@@ -44,7 +44,7 @@ def test_vectors_masks_and_pictures():
         (np.broadcast_to(0.0, (3, 10**8)), {}, "limit"),
         ([], {}, "shape"),
         ("absent.csv", {}, "no such file"),
-        (["a.csv", "b.csv"], {}, "all pictures or all WAV"),
+        (["a.csv", "b.wav"], {}, "all pictures, all WAV files or all tables"),
     ],
 )
 def test_refusals(source, options, message):

@@ -1,5 +1,7 @@
 """Text tables as people save them, and DataFrames."""
 
+import gzip
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -48,6 +50,12 @@ def newest_first(text):
         lambda text: text.replace("\n", "\ns,mV,mV\n", 1),
         lambda text: text.replace("time_s", "Time (S)").replace("-", "\u2212"),
         newest_first,
+        lambda text: text.encode("utf-16"),
+        lambda text: ("°C, Zürich\n" + text).encode("cp1252"),
+        lambda text: gzip.compress(text.encode()),
+        lambda text: "# made by a logger, version 2\n" + text.replace("\n4,", "\n# restart, 3 s\n4,"),
+        lambda text: text.replace("\n4,", "\n3,Battery low\n" + text.splitlines()[0] + "\n4,"),
+        lambda text: text + text.splitlines()[-1],
     ],
 )
 def test_spellings_give_the_same_recording(read, clean, change):
@@ -72,6 +80,12 @@ def test_spellings_give_the_same_recording(read, clean, change):
         ("", range(4), None),
         ("Nr", [10, 20, 30, 40], None),
         ("timestamp", [1, 2, 2.1, 3.6], None),
+        ("timestamp", range(1721433600, 1721433840, 60), 60),
+        ("time", range(1721433600000, 1721433600400, 100), 0.1),
+        ("when", ["24/07/30 12:00", "24/07/31 12:00", "24/08/01 12:00", "24/08/02 12:00"], 86400),
+        ("when", [f"Sat Jul 20 0{hour}:00:00 UTC 2024" for hour in range(4)], 3600),
+        ("when", [f"2024-10-27 0{at}" for at in ("1:00 CEST", "2:00 CEST", "2:00 CET", "3:00 CET")], 3600),
+        ("when", [f"2024-03-10 0{at}" for at in ("0:00 EST", "1:00 EST", "3:00 EDT", "4:00 EDT")], 3600),
     ],
 )
 def test_time_is_never_a_sensor(read, title, times, seconds):
@@ -115,21 +129,21 @@ def test_missing_rows_become_gaps(read):
         (CLEAN.replace("\n2,0.5", "\n\n2,about 0.5"), "line 4, column a: 'about 0.5'"),
         (CLEAN.replace("1.5", "#DIV/0!"), "line 2, column a: '#DIV/0!'"),
         (CLEAN.replace(".5", ".5 mV"), "line 2, column a: '1.5 mV'"),
-        (CLEAN.replace("7", "inf"), "line 3, column b: 'inf' is infinite"),
+        (CLEAN.replace("7", "inf"), "line 3, column b: 'inf' is not a plain, finite"),
         (CLEAN.replace("0.5", "0,5"), "line 3 has 4 fields"),
         (CLEAN.replace(",", " "), "line 4 has 2 fields"),
         (CLEAN.replace("a,b", "a,a"), "two columns are called 'a'"),
         (CLEAN + "Total,8,8\n", "line 6, column time_s: 'Total'"),
-        (CLEAN.encode("utf-16"), "not UTF-8"),
+        (b"\x89HDF\r\n\x1a\n\0\0\0\0\0\x08\x08\0\xff\xff\x81", "unknown format"),
+        (CLEAN.replace("0.5", "x").replace("7", "7 V"), "column a: 'x'; line 3, column b: '7 V'"),
         ("a\n1,5\n2,5\n", "decimal comma"),
         ("a\tb\n1,234\t1\n2,345\t7\n", "line 2, column a: '1,234'"),
-        ("time,a,b\n0,1,\n1,2,\n", "sensor b: has no values"),
         ("time,a,b\n", "no rows"),
         (timed("time", [0, 1, 1, 2]), "line 4.*repeats the time of line 3"),
         (timed("time", [0, 1, 2, 10**9]), "line 5.*gap far longer"),
         (timed("date", [f"0{day}/02/2024" for day in range(1, 5)]), "day or the month first"),
         (LONG + "6,b,1\n", "line 9.*repeats the time of line 8"),
-        (LONG.replace("2,a", "2,A"), "line 4, column sensor: 'A'"),
+        (LONG.replace("2,a", "2,A"), "line 4: 'A' occurs only once"),
     ],
 )
 def test_refusals_name_the_place(read, text, message):

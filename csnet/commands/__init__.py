@@ -1,6 +1,7 @@
 """The command line. Commands import what they need when they run, so that `--help` starts at once."""
 
 import sys
+from io import TextIOWrapper
 
 import typer
 
@@ -33,6 +34,8 @@ for command in (
 
 
 def main() -> None:
+    if isinstance(sys.stdout, TextIOWrapper):  # a sensor's name may be beyond the terminal
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except (InputError, NotSaved, WorkerLost) as error:

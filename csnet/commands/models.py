@@ -25,7 +25,7 @@ def fit(
     from csnet.scenario.files import paths_in
 
     chosen = loaded(scenario, changes)
-    with replacing(out, overwrite, [Path(scenario), *paths_in(chosen.to_dict())]) as scratch:
+    with replacing(out, overwrite, [*map(Path, scenario), *paths_in(chosen.to_dict())]) as scratch:
         model = csnet.fit(chosen)
         print(f"{model.plan}\n{model}")  # first, so that a failed write does not lose it
         model.save(scratch)
@@ -34,7 +34,7 @@ def fit(
 
 def encode(
     model: ModelFile,
-    files: Annotated[list[Path], typer.Argument(help="A table, a NumPy file, WAV files or pictures.")],
+    files: Annotated[list[Path], typer.Argument(help="Data files.")],
     start: Start = 0,
     out: Annotated[Path, typer.Option(help="The packets' file.")] = Path("packets.jsonl"),
     overwrite: Overwrite = False,
@@ -42,9 +42,13 @@ def encode(
     """Turn signals into the packets that the sensors would send."""
     from csnet.model.logs import write_packets
     from csnet.output.folders import replacing
+    from csnet.output.rendering import printable
 
     with replacing(out, overwrite, [model, *files]) as scratch:
-        packets = csnet.Model.load(model).encode(files, start)
+        recording = (fitted := csnet.Model.load(model)).read(files)
+        for note in recording.notes:
+            print(printable(f"Note: {note}"))
+        packets = fitted.encode(recording, start)
         write_packets(packets, scratch)
     print(
         f"Wrote {len(packets):,} packets, of {sum(len(p.payload) for p in packets):,} bytes in all, to {out}"

@@ -11,7 +11,8 @@ import csnet
 from sensors.errors import InputError
 
 ScenarioName = Annotated[
-    str, typer.Argument(metavar="SCENARIO", help="A TOML file, or a name from `csnet list`.")
+    list[str],
+    typer.Argument(metavar="SCENARIO...", help="A TOML file, a name from `csnet list`, or data files."),
 ]
 Changes = Annotated[
     list[str] | None,
@@ -44,8 +45,8 @@ def assignments(texts: list[str] | None, option: str) -> dict[str, str]:
     return {key.strip(): value.strip() for key, _, value in (text.partition("=") for text in texts or [])}
 
 
-def loaded(scenario: str, changes: list[str] | None) -> csnet.Scenario:
+def loaded(scenario: list[str], changes: list[str] | None) -> csnet.Scenario:
     from csnet.scenario.files import parse_value
 
     values = {key: parse_value(text) for key, text in assignments(changes, "--set").items()}
-    return csnet.Scenario.load(scenario, values)
+    return csnet.Scenario.load(scenario if scenario[1:] else scenario[0], values)

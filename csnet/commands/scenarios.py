@@ -36,8 +36,8 @@ def list_bundled() -> None:
 
 def show(scenario: ScenarioName, changes: Changes = None) -> None:
     """Print a scenario as TOML, to start your own from."""
-    if not changes and scenario in bundled() and not Path(scenario).is_file():
-        print(bundled()[scenario].read_text(encoding="utf-8"), end="")
+    if not (changes or scenario[1:]) and scenario[0] in bundled() and not Path(scenario[0]).is_file():
+        print(bundled()[scenario[0]].read_text(encoding="utf-8"), end="")
     else:
         print(loaded(scenario, changes).to_toml(), end="")
 

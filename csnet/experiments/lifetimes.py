@@ -13,6 +13,7 @@ from csnet.experiments.ways import CODING, METHODS, PASSING, RAW, UPLOAD
 from csnet.fitting.steps import planned, prepared
 from csnet.output.presentable import Experiment
 from csnet.output.saving import claimed
+from csnet.reading.recording import ASSUMED
 from csnet.results.plans import Plan
 from csnet.results.totals import Totals, ratio
 from csnet.runtime.sessions import backend_named
@@ -107,6 +108,7 @@ def _lifetime(
         else ways.command("run" if way == PASSING else "fit", scenario, tried[way][0].scenario)
         for way in table["way"]
     ]
+    notes += [f"{ASSUMED}."] * (not (scenario.real or scenario.signal.sample_seconds))
     notes.append(COUNTED[bool(first.network.radio.transceiver.compute_joules)])
     return Experiment("lifetime", scenario, ["way"], table, table.iloc[:0], notes)
 

@@ -7,7 +7,7 @@ from typing import Any
 import tomli_w
 
 from csnet.results.plans import Plan
-from csnet.scenario.files import storable
+from csnet.scenario.files import paths_in, storable
 from csnet.scenario.rules import MEASURING, against_coefficients
 from csnet.scenario.schema import Scenario
 from csnet.scenario.sections import AUTO
@@ -78,9 +78,15 @@ def command(verb: str, asked: Scenario, way: Scenario) -> str:
         start = Scenario.load(source)
     elif asked.real:
         start = Scenario(signal={"file": asked.signal.file})
-        source = asked.signal.file if isinstance(asked.signal.file, str) else "YOUR-RECORDING.csv"
+        source = (
+            asked.signal.file if paths_in({"signal": {"file": asked.signal.file}}) else "YOUR-RECORDING.csv"
+        )
     before, after = (dict(_dotted(storable(each.to_dict()))) for each in (start, way))
-    words = ["csnet", verb, "scenario.toml" if source == "scenario" else source]
+    words = [
+        "csnet",
+        verb,
+        *(source if isinstance(source, list) else ["scenario.toml" if source == "scenario" else source]),
+    ]
     if verb == "fit" and "link.mode" not in before:  # a model always uploads
         after.pop("link.mode", None)
     for key in before | after:

@@ -62,8 +62,18 @@ def prepared(scenario: Scenario, simulated: bool = True, recorded: Recorded | No
         planner = planner_of(scenario, signals, statistics, ensemble, network.radio)
         link = scenario.link.bits, network.radio.transceiver.payload
         facts = scenario.seed, statistics.offsets, *link, seconds, scenario.fusion, profile
+        reading = {
+            key: getattr(scenario.signal, key) for key in ("time", "quantity", "missing", "resample_seconds")
+        }
+        reading["aside"] = scenario.signal.exclude
         model = Model(
-            planner.draft, statistics.prior, statistics.known, ensemble, *facts, loaded=scenario.fusion.made()
+            planner.draft,
+            statistics.prior,
+            statistics.known,
+            ensemble,
+            *facts,
+            reading=reading,
+            loaded=scenario.fusion.made(),
         )
     growth = saved.growth if saved and saved.matrix == ensemble.name else None
     return Simulation(

@@ -10,7 +10,7 @@ from csnet.fitting.problem import Statistics
 from csnet.learning import LearnedDictionary
 from csnet.model.model import Model, has_values
 from csnet.priors import Fitted, own_prior
-from csnet.reading.recording import listed
+from csnet.reading.recording import ASSUMED, Recording, listed
 from csnet.scenario.schema import Scenario
 from csnet.simulation.recorded import Recorded
 from csnet.simulation.results import GENERIC
@@ -31,7 +31,7 @@ LONGEST_ATOM = 2048
 def train(scenario: Scenario, signals: Recorded, subsampled: bool) -> Statistics:
     recording, count, picture = signals.input.recording, len(signals.names), len(signals.shape) > 1
     choice = scenario.signal.prior or ("fitted" if signals.training else "learned")
-    basis, notes = _basis(scenario, signals, subsampled), list(recording.notes)
+    basis, notes = _basis(scenario, signals, subsampled), _told(scenario, recording)
 
     def name(sensors: Mask | np.bool_, note: str) -> None:
         if sensors.any():
@@ -76,6 +76,16 @@ def train(scenario: Scenario, signals: Recorded, subsampled: bool) -> Statistics
     profile = saved.profile if saved else profile
     offsets = profile.offsets[:, None] if profile else np.zeros((count, 1))
     return Statistics(basis, prior, planned, choice != "learned", energy, offsets, notes, profile, saved)
+
+
+def _told(scenario: Scenario, recording: Recording) -> list[str]:
+    """What was made of the input."""
+    count, length, *width = recording.values.shape
+    seconds = scenario.signal.sample_seconds or recording.sample_seconds
+    interval = f"one every {seconds:.6g} s" if seconds else f"at an unknown interval. {ASSUMED}"
+    sensors = f"{count} sensor{'s' * (count > 1)} ({listed(recording.names)})"
+    read = f"Read {sensors} of {length:,} samples, {interval}."
+    return [read] * (not width) + [f"Reading: {note}." for note in recording.notes]
 
 
 def folds(

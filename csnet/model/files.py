@@ -17,7 +17,7 @@ from sensors.operators.ensemble import Ensemble
 from sensors.priors.mixture import GaussianMixture
 
 FORMAT = 3
-FACTS = "known", "seed", "bits", "payload", "sample_seconds", "identity"
+FACTS = "known", "seed", "bits", "payload", "sample_seconds", "reading", "identity"
 
 
 def arrays_of(model: Any) -> dict[str, Any]:
@@ -37,7 +37,7 @@ def arrays_of(model: Any) -> dict[str, Any]:
 
 
 def parts_of(stored: Any) -> dict[str, Any]:
-    parts = json.loads(stored["facts"].item()) | dict(stored)
+    parts = {"reading": {}} | json.loads(stored["facts"].item()) | dict(stored)
     if stored["format"] == 1:  # all sensors had the same bits, and packets no limit
         bits = parts["bits"] and np.full(len(parts["plan.names"]), parts["bits"])
         parts = {"plan.bits": bits, "payload": None} | parts

@@ -9,7 +9,7 @@ import numpy as np
 from csnet.model.decoded import Decoded
 from csnet.reading.binary import load_arrays
 from csnet.reading.inputs import reading
-from csnet.reading.recording import listed
+from csnet.reading.recording import as_cell, listed
 from sensors.archives import write_archive
 from sensors.packets import Packet
 
@@ -42,8 +42,6 @@ def read_packets(paths: Sequence[Path]) -> tuple[list[Packet], list[str]]:
 
 def write_decoded(decoded: Decoded, path: Path) -> None:
     if path.suffix.lower() == ".csv":
-        from csnet.reading.frames import as_cell
-
         frame = decoded.frame
         if decoded.filled.any():
             names = np.array(decoded.names)

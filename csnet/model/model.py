@@ -1,7 +1,7 @@
 """The model."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
@@ -14,7 +14,7 @@ from csnet.model.files import FORMAT, arrays_of, parts_of
 from csnet.model.memory import available_memory, check_memory, working_bytes
 from csnet.model.stream import complete
 from csnet.reading.inputs import read_named
-from csnet.reading.recording import MAX_VALUES, listed
+from csnet.reading.recording import MAX_VALUES, Recording, Wishes, listed
 from csnet.results.plans import Plan
 from csnet.scenario.plugins import has_name
 from csnet.scenario.sections import Fusion
@@ -64,6 +64,7 @@ class Model:
         fusion: the decoder and its settings, as the scenario gives them.
         profile: what training showed of a recording's sensors.
         coder: what the nodes run in place of a matrix, if they compress.
+        reading: the scenario's keys on how to read a file, which hold for `encode` too.
         identity: ties packets to this model.
     """
 
@@ -79,6 +80,7 @@ class Model:
     fusion: Fusion
     profile: Profile | None = None
     coder: Coder | None = None
+    reading: dict[str, Any] = field(default_factory=dict)
     identity: int = 0
     loaded: Decoder | None = None  # the decoder, where a user's module has been loaded already
 
@@ -90,10 +92,7 @@ class Model:
                 Fusion is told of gaps, and a window with no value is not sent.
             start: the place of the first sample in the stream, where a stream is encoded piece by piece.
         """
-        samples, (length, *_) = (
-            read_named(values, self.names, self.ensemble.shape, self.sample_seconds),
-            self.ensemble.shape,
-        )
+        samples, (length, *_) = self.read(values).values, self.ensemble.shape
         start = whole(start, "start", 0, 2 ** FIELDS[2] - samples.shape[1])
         check_memory([2 * self.ensemble.bytes_needed(self.counts, self.plan.n)], [available_memory()])
         packets = []
@@ -106,6 +105,14 @@ class Model:
                 for part in payloads[k]
             ]
         return packets
+
+    def read(self, values: Any) -> Recording:
+        """What `encode` makes of its input: `.values`, and `.notes` on what was decided."""
+        if isinstance(values, Recording):
+            return values
+        return read_named(
+            values, self.names, self.ensemble.shape, self.sample_seconds, Wishes(**self.reading)
+        )
 
     def decode(self, packets: Iterable[Packet], start: int = 0) -> Decoded:
         """The signals, from sample `start` to the end of the last window that has a packet.

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from csnet.reading.recording import ASSUMED
 from csnet.results.plans import Plan, decibels
 from csnet.results.runs import Result
 from sensors.arrays import Floats
@@ -174,6 +175,7 @@ def _result(result: Result) -> Description:
             f"A trial puts {number(result.packets)} packets on the air, for {number(result.airtime)} s. "
             f"The latency is {number(result.latency)} s, with the window's {number(result.window_seconds)} s."
         )
+        answer[-1] += f" {ASSUMED}." * (not (result.scenario.real or result.scenario.signal.sample_seconds))
     errors = {"MSE": result.mse} | ({} if result.spline_nmse_db is None else {"RMSE": result.rmse})
     errors |= (
         {"greatest error": result.max_error} if result.scenario.real and result.max_error is not None else {}

@@ -18,6 +18,7 @@ from csnet.output.folders import claim, locked, publishing
 from csnet.output.rendering import as_html
 from csnet.output.summaries import summary
 from csnet.priors import Fitted
+from csnet.reading.recording import as_cell
 from csnet.results.experiments import DENOISER
 from csnet.results.plans import Plan
 from csnet.results.runs import Result
@@ -120,16 +121,12 @@ def _save_signals(result: Result, folder: Path) -> None:
 def _save_filled(filled: Mask, names: list[str], path: Path) -> None:
     from pandas import DataFrame
 
-    from csnet.reading.frames import as_cell
-
     sensors, first, stop = runs(filled)
     columns = {"sensor": [as_cell(names[k]) for k in sensors], "first_sample": first, "last_sample": stop - 1}
     DataFrame(columns).to_csv(path, index=False)
 
 
 def _save_tables(experiment: Any, folder: Path) -> None:
-    from csnet.reading.frames import as_cell
-
     for name, frame in (("table", experiment.table), ("trials", experiment.trials)):
         if len(frame):
             frame.assign(

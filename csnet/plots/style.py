@@ -2,6 +2,7 @@
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties, findfont, get_font
 
 LOWEST_DB = -100.0  # errors below this are rounding, and are drawn at it
 
@@ -22,4 +23,6 @@ def labelled(axes: Axes, x: str, y: str) -> Axes:
 def literal(text: object) -> str:
     """Users' text, kept from being read as a formula or hidden from a legend."""
     words = str(text) if len(str(text)) <= 40 else f"{str(text)[:39]}…"
+    letters = get_font(findfont(FontProperties())).get_charmap()
+    words = "".join(c if ord(c) in letters else f"<{ord(c):X}>" for c in words)  # others would be blank boxes
     return " " * words.startswith("_") + words.replace("$", r"\$")

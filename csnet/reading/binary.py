@@ -1,4 +1,4 @@
-"""Recordings without a header: arrays, NumPy files and WAV files. Their sensors are numbered from 1."""
+"""Recordings without a header: arrays, and NumPy, MATLAB and WAV files. Sensors are numbered from 1."""
 
 import warnings
 from collections.abc import Sequence
@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from csnet.reading.recording import Columns, Recording, check_size, listed, numbered, pick, with_ending
+from csnet.reading.recording import Recording, Wishes, check_size, listed, numbered, with_ending
 from sensors.arrays import Floats, real_array
 from sensors.errors import InputError
 
 
-def read_array(source: Any, columns: Columns, transposed: bool = False) -> Recording:
+def read_array(source: Any, wishes: Wishes, transposed: bool = False) -> Recording:
     """One row a sensor, or one column if `transposed`. A masked entry is a gap."""
     if np.ma.isMaskedArray(source) and source.dtype.kind in "biuf":
         source = np.ma.filled(source.astype(np.float64), np.nan)
@@ -29,7 +29,7 @@ def read_array(source: Any, columns: Columns, transposed: bool = False) -> Recor
         raise InputError(f"{len(rows)} sensors of {rows.shape[1]} samples: one row is a sensor; transpose it")
     if rows.ndim == 3 and rows.shape[2] <= 4 < len(rows):
         raise InputError(f"pictures are (sensors, height, width), got {rows.shape}; transpose(2, 0, 1) it")
-    picked = pick(numbered(len(rows)), columns)
+    picked = wishes.picked(numbered(len(rows)))
 
     def like(values: Floats) -> Floats:
         return values[0] if flat and len(values) == 1 else values.T if transposed else values
@@ -38,7 +38,7 @@ def read_array(source: Any, columns: Columns, transposed: bool = False) -> Recor
         np.save(path := with_ending(stem, ".npy"), like(values))
         return [path]
 
-    values = np.array(rows if columns is None else rows[picked], dtype=np.float64, order="C")
+    values = np.array(rows if picked == list(range(len(rows))) else rows[picked], dtype=np.float64, order="C")
     peak = float(np.iinfo(array.dtype).max) if rows.ndim == 3 and array.dtype in ("u1", "u2") else None
     return Recording(values, [str(place + 1) for place in picked], save, peak=peak, like=like)
 
@@ -60,13 +60,31 @@ def load_arrays(path: Path) -> dict[str, NDArray[Any]]:
         raise InputError("is not a NumPy file of plain arrays, or is damaged") from None
 
 
-def read_numpy(path: Path, columns: Columns) -> Recording:
-    arrays = load_arrays(path)
-    signals = [name for name, array in arrays.items() if array.ndim > 1] or list(arrays)
+def load_matlab(path: Path) -> dict[str, Any]:
+    from scipy.io import loadmat
+
+    try:
+        return {name: value for name, value in loadmat(path).items() if not name.startswith("__")}
+    except NotImplementedError:
+        raise InputError("MATLAB v7.3 files are not supported; save it with save(..., '-v7')") from None
+    except Exception as error:  # SciPy has no one error for a damaged file
+        raise InputError(f"cannot be read as a MATLAB file: {error}") from None
+
+
+def read_numpy(path: Path, wishes: Wishes) -> Recording:
+    arrays = load_matlab(path) if path.suffix.lower() == ".mat" else load_arrays(path)
+    numeric = {
+        name: np.squeeze(array) for name, array in arrays.items() if np.asarray(array).dtype.kind in "biufc"
+    }
+    signals = [name for name in numeric if numeric[name].ndim > 1] or [
+        name for name in numeric if numeric[name].ndim
+    ]
     if len(signals) != 1:
-        raise InputError(f"expected one array of signals, found: {listed(signals)}; save one alone")
+        raise InputError(
+            f"expected one array of signals, found: {listed(signals or list(arrays))}; save one alone"
+        )
     array = arrays.pop(signals[0])
-    recording = read_array(array, columns, transposed=array.ndim == 2 and array.shape[0] > array.shape[1])
+    recording = read_array(array, wishes, transposed=array.ndim == 2 and array.shape[0] > array.shape[1])
     if arrays:
         recording.notes.append(f"arrays ignored: {listed(list(arrays))}")
     if array.ndim == 2 and array.shape[0] == array.shape[1]:
@@ -74,7 +92,7 @@ def read_numpy(path: Path, columns: Columns) -> Recording:
     return recording
 
 
-def read_sounds(paths: Sequence[Path], columns: Columns) -> Recording:
+def read_sounds(paths: Sequence[Path], wishes: Wishes) -> Recording:
     """The channels of all the files. They are saved as one file."""
     from scipy.io import wavfile
 
@@ -90,7 +108,7 @@ def read_sounds(paths: Sequence[Path], columns: Columns) -> Recording:
         raise InputError("holds no sound")
     channels, rate, kind = np.column_stack(sounds).T, rates[0], sounds[0].dtype
     check_size(channels.size)
-    picked = pick(numbered(len(channels)), columns)
+    picked = wishes.picked(numbered(len(channels)))
 
     def save(values: Floats, stem: Path) -> list[Path]:
         if kind.kind != "f":

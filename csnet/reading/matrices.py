@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from csnet.reading.binary import load_arrays
+from csnet.reading.binary import load_arrays, load_matlab
 from csnet.reading.inputs import reading
 from csnet.reading.recording import check_size, listed
 from sensors.errors import InputError
@@ -21,7 +21,7 @@ def read_measurements(path: str | Path) -> tuple[Arrays, Arrays]:
     with reading(path):
         if path.suffix.lower() not in (".npz", ".mat"):
             raise InputError("expected a .npz or .mat file")
-        variables = load_arrays(path) if path.suffix.lower() == ".npz" else _load_matlab(path)
+        variables = load_arrays(path) if path.suffix.lower() == ".npz" else load_matlab(path)
         matrices, matrix_numbers = _find(variables, "matrices", "A")
         vectors, vector_numbers = _find(variables, "measurements", "y")
         if matrix_numbers and vector_numbers and matrix_numbers != vector_numbers:
@@ -39,17 +39,6 @@ def read_measurements(path: str | Path) -> tuple[Arrays, Arrays]:
                 f"cannot tell which axis counts the sensors in {shapes}; save A1, y1, A2, y2, ..."
             )
         return fits[0]
-
-
-def _load_matlab(path: Path) -> dict[str, Any]:
-    from scipy.io import loadmat
-
-    try:
-        return {name: value for name, value in loadmat(path).items() if not name.startswith("__")}
-    except NotImplementedError:
-        raise InputError("MATLAB v7.3 files are not supported; save it with save(..., '-v7')") from None
-    except Exception as error:  # SciPy has no one error for a damaged file
-        raise InputError(f"cannot be read as a MATLAB file: {error}") from None
 
 
 def _find(variables: dict[str, Any], word: str, letter: str) -> tuple[Arrays, list[int]]:

@@ -20,8 +20,8 @@ def read_positions(path: str | Path, names: list[str]) -> Floats:
 
     with reading(Path(path)):
         table = read_table(Path(path))
-        table.frame = table.frame.dropna(how="all")
-        titles = {column: plain(table.header[column]) for column in table.frame}
+        table = table.rows(table.cells.notna().any(axis=1).to_numpy())
+        titles = {column: plain(table.header[column]) for column in table.cells}
         axes = [
             c
             for axis in "xy"
@@ -37,17 +37,19 @@ def read_positions(path: str | Path, names: list[str]) -> Floats:
             ):
                 raise InputError("expected the columns (id, x, y) or (x, y), in metres")
             axes = list(titles)[-2:]
-        points = np.column_stack([table.numbers(column) for column in axes])
+        points = np.column_stack([table.numbers(column)[0] for column in axes])
         for column, gaps in zip(axes, np.isnan(points).T, strict=True):
             if gaps.any():
-                raise table.refusal(column, gaps, "is no coordinate; fill it in or delete the row")
+                raise InputError(
+                    f"{table.fault(column, gaps)} is no coordinate; correct it or delete the row"
+                )
         others = [c for c in titles if c not in axes and not re.fullmatch(r"z(m|[\W_].*)?", titles[c])]
         if not others:
             if len(points) != len(names):
                 raise InputError(f"has {len(points)} positions for {len(names)} sensors; add a column of ids")
             return points
         column = max(others, key=lambda c: bool(re.search(ID, titles[c])))
-        ids = [str(cell).strip().removesuffix(".0") for cell in table.frame[column]]
+        ids = [str(cell).removesuffix(".0") for cell in table.text(column)]
         return points[_rows_of(names, ids)]
 
 

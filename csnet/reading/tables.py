@@ -1,229 +1,244 @@
-"""Text tables as people save them: finding the separator, the header and the numbers."""
+"""From a file or a DataFrame to a table of cells, and from cells to numbers."""
 
 import csv
-import re
-from collections import Counter
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
-from itertools import islice, zip_longest
+import gzip
+import io
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+from bs4.dammit import UnicodeDammit
+from pyarrow import csv as arrow_csv
 
-from csnet.reading.recording import check_size, listed, plain
-from sensors.arrays import Floats
+from csnet.reading.layout import COMMENT, GAPS, Layout, kind, layout_of, split
+from csnet.reading.recording import FORMATS, MAX_BYTES, check_size, listed
+from sensors.arrays import Floats, Mask
 from sensors.errors import InputError
 
-HEAD = 200  # lines that decide the layout
-GAPS = {"", "-", "--", "?", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "nat", "none", "null", "missing"}
-NUMERIC = re.compile(r"[^\w#]*(\d|inf(inity)?$)|[a-z]{3,9}\.? \d\d?,? \d{4}", re.I)  # a number or a date
-Rows = list[list[str]]
+HEAD = 200  # lines that decide the layout, besides comments
+FOREIGN = (".json", ".jsonl", ".xml", ".html", ".pdf")  # which would pass for text
+UNKNOWN = f"is in an unknown format; csnet reads {FORMATS}"
+WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Table:
-    frame: Any  # a DataFrame whose columns are numbered from 0, and whose index counts the data rows
+    cells: Any  # a DataFrame whose columns are numbered from 0, and whose index is the line or the row
     header: list[str]  # "" where a column has no name
-    where: Callable[[int], str]  # a data row as the user finds it: "line 7"
+    unit: str = "line"
     separator: str = ","
     decimal: str = "."
-    notes: list[str] = field(default_factory=list)
+    notes: Sequence[str] = ()
+
+    def rows(self, kept: Mask) -> Table:
+        return self if kept.all() else replace(self, cells=self.cells[kept])
 
     def name(self, column: int) -> str:
         return self.header[column] or str(column + 1)
 
+    def where(self, rows: Mask) -> str:
+        return f"{self.unit} {listed(self.cells.index[rows].tolist())}"
+
+    def fault(self, column: int, bad: Any) -> str:
+        """The first cell of the column that the mask `bad` marks."""
+        cell, place = self.cells[column].iloc[first := int(np.argmax(bad))], self.cells.index[first]
+        shown = "an empty cell" if pd.isna(cell) else repr(str(cell)[:40])
+        return f"{self.unit} {place}, column {self.name(column)}: {shown}"
+
     def refusal(self, column: int, bad: Any, problem: str) -> InputError:
-        """Names the first cell of the column that the mask `bad` marks."""
-        cells, place = self.frame[column], int(np.argmax(bad))
-        cell = "an empty cell" if pd.isna(cells.iloc[place]) else repr(str(cells.iloc[place])[:40])
-        return InputError(f"{self.where(cells.index[place])}, column {self.name(column)}: {cell} {problem}")
+        return InputError(f"{self.fault(column, bad)} {problem}")
 
-    def is_text(self, column: int) -> bool:
-        """Whether the column holds labels, as opposed to numbers however badly spelt."""
-        cells = self.frame[column]
-        if cells.dtype.kind != "O":
-            return False
-        return {_kind(cell.strip()) for cell in cells.dropna().astype(str).unique()} - {"gap"} == {"text"}
+    def head(self, column: int) -> Floats:
+        """The numbers in its first rows."""
+        values = replace(self, cells=self.cells[column].iloc[:1000].to_frame()).numbers(column)[0]
+        return np.asarray(values[~np.isnan(values)])
 
-    def numbers(self, column: int) -> Floats:
-        cells = self.frame[column]
+    def text(self, column: int) -> Any:
+        return self.cells[column].astype("str").str.strip()
+
+    def kinds(self, column: int) -> list[str]:
+        """Of some cells from all over the column, without its gaps."""
+        cells = self.cells[column].dropna()
+        found = map(kind, cells.iloc[:: len(cells) // 200 + 1].astype("str"))
+        return [each for each in found if each != "gap"]
+
+    def numbers(self, column: int, gaps: Sequence[str] = ()) -> tuple[Floats, Mask]:
+        """NaN for a gap or a cell that is no finite number; and which are the latter."""
+        cells = self.cells[column]
         if cells.dtype.kind == "c":
             raise InputError(f"sensor {self.name(column)}: complex values are not supported")
-        if cells.dtype.kind not in "biuf":
-            spelling = {0x2212: "-"} | ({ord(","): ".", ord("."): ","} if self.decimal == "," else {})
-            text = cells.astype(object).map(lambda c: c.strip().translate(spelling) if type(c) is str else c)
-            cells = pd.to_numeric(text.astype(str), errors="coerce")
-            bad = cells.isna() & text.notna() & ~text.astype(str).str.lower().isin(GAPS)
-            if bad.any():
-                fix = f"write it like -1234{self.decimal}5, with no unit or grouping, or leave it out"
-                raise self.refusal(column, bad, f"is not a plain number; {fix}")
-        values: Floats = cells.to_numpy(dtype=np.float64, na_value=np.nan)
-        if np.isinf(values).any():
-            raise self.refusal(column, np.isinf(values), "is infinite; correct it or leave it out")
-        return values
+        if cells.dtype.kind in "biuf":
+            values = cells.to_numpy(np.float64, na_value=np.nan)
+            return np.where(np.isinf(values), np.nan, values), np.isinf(values)
+        text = cells.astype("str")
+        text = text.str.replace(".", ";").str.replace(",", ".") if self.decimal == "," else text
+        try:
+            values = pa.array(text).cast(pa.float64()).to_numpy(zero_copy_only=False)
+            bad = np.isinf(values)
+        except pa.ArrowInvalid:
+            text = (
+                text.str.strip()
+                .str.lower()
+                .str.replace("\N{MINUS SIGN}", "-")
+                .replace({"true": "1", "false": "0"})
+            )
+            values = pd.to_numeric(text, errors="coerce").to_numpy(np.float64, na_value=np.nan)
+            bad = (
+                ~np.isfinite(values) & (text.notna() & ~text.isin([*GAPS, *map(str.lower, gaps)])).to_numpy()
+            )
+        return np.where(bad, np.nan, values), bad
+
+    def not_numbers(self, bad: dict[int, Mask], remedy: str = "") -> None:
+        """Refuse the cells that these masks mark, with the first in each column."""
+        if faults := [self.fault(column, mask) for column, mask in bad.items() if mask.any()]:
+            raise InputError(
+                f"{listed(faults, '; ')} is not a plain, finite number; write it like -1234{self.decimal}5, "
+                f"with no unit or grouping{remedy}"
+            )
 
 
 def read_table(path: Path) -> Table:
+    if path.suffix.lower() in WORKBOOKS:
+        return _workbook(path)
+    if path.suffix.lower() in FOREIGN:
+        raise InputError(UNKNOWN)
     try:
-        return _read(path)
-    except UnicodeDecodeError:
-        raise InputError("is not UTF-8 text; save it as CSV UTF-8") from None
-    except (pd.errors.ParserError, csv.Error) as error:
-        cause = " ".join(str(error).split("C error:")[-1].split())
-        raise InputError(f"{cause}; give every row the same fields, and close every quote") from None
+        with path.open("rb") as file:
+            data = (gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file).read(
+                MAX_BYTES + 1
+            )
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"cannot be unpacked: {error}") from None
+    if len(data) > MAX_BYTES:
+        raise InputError(f"unpacks to more than the limit of {MAX_BYTES / 1e9:g} GB; split it into parts")
+    data = (UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or "").encode()
+    if b"\0" in data:
+        raise InputError(UNKNOWN)
+    return _parsed(io.TextIOWrapper(io.BytesIO(data), "utf-8-sig"))
 
 
-def _lines(path: Path) -> Iterator[str]:
-    with path.open(encoding="utf-8-sig") as file:
-        for number, line in enumerate(file, start=1):
-            if "\0" in line:  # the parser would end the cell there
-                raise InputError(f"line {number} holds a NUL character; save the table as CSV UTF-8")
-            yield line
+def table_of(frame: Any) -> tuple[Table, int]:
+    """With the index as leading columns, unless that only numbers the rows. Also how many those are."""
+    check_size(frame.size)
+    index = frame.index.to_timestamp() if isinstance(frame.index, pd.PeriodIndex) else frame.index
+    levels = [] if index.name is None and index.equals(pd.RangeIndex(len(index))) else index.names
+    cells = frame.set_axis(range(len(levels), len(levels) + frame.shape[1]), axis=1).reset_index(drop=True)
+    for level in range(len(levels)):
+        cells.insert(level, level, index.get_level_values(level))
+    header = ["" if name is None else str(name).strip() for name in [*levels, *frame.columns]]
+    return Table(cells, header, "row"), len(levels)
 
 
-def _read(path: Path) -> Table:
-    head = list(islice(_lines(path), HEAD))
-    separator = _separator(head)
-    rows = [_split(line, separator) for line in head]
-    header, start, width = _layout(rows)
-    names = rows[header] if header is not None else []
-    if separator == " " and names[:1] == ["#"]:
-        names = names[1:]
-    if names and any(rows[start][len(names) :]):
-        raise InputError(
-            f"line {start + 1} has {len(rows[start])} fields, but the header has {len(names)}; "
-            "name every column, and use semicolons between fields if numbers have a decimal comma"
+def _workbook(path: Path) -> Table:
+    """Its largest sheet, by way of text, since people lay out both alike."""
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        book = CalamineWorkbook.from_path(path)
+        sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names]
+    except CalamineError as error:
+        raise InputError(f"cannot be read as a workbook: {error}") from None
+    sheet, text = max(sheets, key=lambda sheet: sheet.height * sheet.width), io.StringIO()
+    check_size(sheet.height * sheet.width)
+    writer = csv.writer(text, delimiter="\t", lineterminator="\n")
+    for row in sheet.to_python(skip_empty_area=False):
+        writer.writerow(
+            repr(c).removesuffix(".0") if isinstance(c, float) else " ".join(str(c).split()) for c in row
         )
-    width, decimal = max(width, len(names), len(rows[start])), _decimal(rows[start:], separator)
-
-    def data_lines() -> Iterator[tuple[int, str]]:
-        blank = " \n" if separator == "\t" else " \t\n"
-        lines = islice(enumerate(_lines(path), start=1), start, None)
-        return ((number, line) for number, line in lines if width == 1 or line.strip(blank))
-
-    count = 0
-    for number, line in data_lines():  # the parser would pad or cut some such rows, and shift their values
-        count += 1
-        if separator == " " or line.count(separator) != width - 1:
-            cells = _split(line, separator)
-            if any(cells[width:]) or (separator == " " and 0 < len(cells) < width):
-                raise InputError(
-                    f"line {number} has {len(cells)} fields, not {width}: {line.strip()[:40]!r}; "
-                    "give every row the same fields, with NaN for a gap"
-                )
-    check_size(count * width)
-    with path.open(encoding="utf-8-sig") as file:
-        for _ in range(start):
-            file.readline()
-        chunks = pd.read_csv(
-            file,
-            sep=r"\s+" if separator == " " else separator,
-            decimal=decimal,
-            names=range(width),
-            usecols=range(width) if len(rows[start]) >= width else None,
-            index_col=False,
-            na_values=[spell(gap) for gap in GAPS for spell in (str.lower, str.upper, str.title)],
-            skipinitialspace=True,
-            skip_blank_lines=width > 1,
-            low_memory=False,
-            chunksize=max(1000, 200_000 // width),
-        )
-        frame = _gathered(chunks, count)
-    names = [name.removeprefix("# ") for name in names] + [""] * (width - len(names))
-    table = Table(
-        frame, names, lambda row: f"line {next(islice(data_lines(), row, None))[0]}", separator, decimal
-    )
-    frame = frame.drop(columns=[c for c in frame if not names[c] and frame[c].isna().all()])
-    table.frame = frame.loc[: frame.last_valid_index()]
-    if skipped := [index + 1 for index in range(start) if index != header and any(rows[index])]:
-        table.notes.append(f"lines ignored above the data: {listed(skipped)}")
-    return table
+    table = _parsed(iter(text.getvalue().splitlines()))
+    notes = [f"of {len(sheets)} sheets, the largest was read: {sheet.name}"] * (len(sheets) > 1)
+    return replace(table, unit="row", separator=",", notes=[*notes, *table.notes])
 
 
-def _gathered(chunks: Any, count: int) -> Any:
-    """Fills each column in place: joining the chunks would hold the table twice."""
-    columns: dict[int, Any] = {}
-    end = 0
-    for chunk in chunks:
-        start, end = end, end + len(chunk)
-        if end > count:
+def _parsed(lines: Iterator[str]) -> Table:
+    head, left = [], HEAD
+    for line in lines:
+        head.append(line)
+        if not (left := left - (not COMMENT.match(line))):
             break
-        for column, cells in chunk.items():
-            part = cells.to_numpy()
-            whole = columns[column] if start else np.zeros(count, part.dtype)
-            columns[column] = whole.astype(np.result_type(whole, part), copy=False)
-            columns[column][start:end] = part
-    if end != count:
-        raise InputError("a quoted cell holds a line break; remove it, or close the quote")
-    return pd.DataFrame(columns, copy=False)
-
-
-def _split(line: str, separator: str) -> list[str]:
-    line = (" ".join(line.split()) if separator == " " else line).rstrip("\n")
-    return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
-
-
-def _kind(cell: str) -> str:
-    return "gap" if cell.lower() in GAPS else "number" if NUMERIC.match(cell) else "text"
-
-
-def _separator(head: list[str]) -> str:
-    """The first that splits most of the last lines with digits. Commas come late: they may be decimal."""
-    lines = [line for line in head if re.search(r"\d", line)]
-    lines = lines[len(lines) // 2 :]
-    splitting = (s for s in "\t;|, " if 2 * sum(len(_split(line, s)) > 1 for line in lines) > len(lines))
-    return next(splitting, ",")
-
-
-def _decimal(rows: Rows, separator: str) -> str:
-    cells = [cell for row in rows for cell in row]
-    commas = [cell for cell in cells if re.fullmatch(r"\W?[\d.\s]*,\d+(e[-+]?\d+)?", cell, re.I)]
-    points = [cell for cell in cells if re.fullmatch(r"\W?[\d,]*\.\d+(e[-+]?\d+)?", cell, re.I)]
-    maybe_thousands = separator != ";" and all(re.fullmatch(r"\W?[1-9]\d?\d?,\d{3}", c) for c in commas)
-    return "," if len(commas) > len(points) and not maybe_thousands else "."
-
-
-def _layout(rows: Rows) -> tuple[int | None, int, int]:
-    """The header's row, if there is one, the first row of data, and the number of columns."""
-    kinds = [[_kind(cell) for cell in row] for row in rows]
-    body = [index for index, row in enumerate(kinds) if "number" in row]
-    body = body[len(body) // 2 :]
-    if not body:
-        raise InputError(f"no rows of numbers in its first {HEAD} lines")
-    width = Counter(len(rows[index]) for index in body).most_common(1)[0][0]
-    usual = list(zip_longest(*(kinds[index] for index in body)))[:width]
-    numeric = [c for c, seen in enumerate(usual) if seen.count("number") >= seen.count("text")]
-
-    def is_data(index: int) -> bool:
-        found = {kinds[index][column] for column in numeric if column < len(rows[index])}
-        return "text" not in found and any(rows[index]) and 2 * len(rows[index]) > width
-
-    start = next(
-        (i for i in range(len(rows)) if is_data(i) and ("number" in kinds[i] or width == 1)), body[0]
+    try:
+        layout = layout_of(head)
+        names, kept, numbers, comments = _header(layout, head), io.BytesIO(), [], []
+        layout = layout._replace(width=len(names))
+        blank, tidy = " \n" + "\t" * (layout.separator != "\t"), f'{layout.separator} "'
+        for number, line in enumerate(chain(head[layout.start :], lines), start=layout.start + 1):
+            if not line[:1].isdigit() and COMMENT.match(line):
+                comments.append(number)
+            elif (line := line.strip(blank)) or layout.width == 1:
+                if (
+                    layout.separator == " "
+                    or line.count(layout.separator) != layout.width - 1
+                    or tidy in line
+                ):
+                    line = _regular(line, number, layout)
+                kept.write(f"{line}\n".encode())
+                numbers.append(number)
+        check_size(len(numbers) * layout.width)
+        cells = _cells(kept.getbuffer(), layout).set_axis(numbers)
+    except (csv.Error, pa.ArrowInvalid) as error:
+        raise InputError(f"{error}; give every row the same fields, and close every quote") from None
+    cells = cells.drop(
+        columns=[column for column in cells if not names[column] and cells[column].isna().all()]
     )
-    labels = rows[start][1:] if rows[start][0] == "" else rows[start]
-    counts = any(labels == [str(first + c) for c in range(len(labels))] for first in (0, 1))
-    whole = any(cell.lstrip("-").isdigit() for index in body for cell in rows[index][-len(labels) :])
-    if counts and start < body[0] and (not whole or labels != rows[start]):  # columns named 0, 1, 2, ...
-        return start, next(i for i in range(start + 1, len(rows)) if any(rows[i])), width
-
-    def likeness(index: int) -> tuple[int, int, bool, bool, int]:
-        names = {cell for cell in rows[index][:width] if cell}
-        known = any(re.match("time|date|elapsed|id$|x$", plain(name)) for name in names)
-        units = all(name[0] in "([" for name in names)
-        return len(names) + known, -kinds[index].count("number"), known, not units, index
-
-    above = [index for index in range(start) if any(rows[index])]
-    pairs = width == 2 and all(re.fullmatch(r"-?\d+,\d+", ",".join(rows[index])) for index in body)
-    header = max(
-        (i for i in above if sum(map(bool, rows[i])) > 1 or width == 1 or pairs or not rows[i][0]),
-        key=likeness,
-        default=None,
+    skipped = [index + 1 for index in layout.above] + comments
+    notes = [f"lines of titles, units and comments were skipped: {listed(skipped)}"] * bool(skipped)
+    return Table(
+        cells.loc[: cells.last_valid_index()], names, "line", layout.separator, layout.decimal, notes
     )
-    if header is not None and kinds[header][0] == "number" and re.search(r"\d[-.,:/]\d", str(rows[header])):
-        return None, header, width  # a row of data with a bad cell
-    first = 0 if header is None else header + 1
-    spoilt = (i for i in range(first, start) if "number" in kinds[i] and len(rows[i]) == width)
-    return header, next(spoilt, start), width
+
+
+def _header(layout: Layout, head: list[str]) -> list[str]:
+    """With a name, which may be empty, for every column."""
+    names, first = layout.names, split(head[layout.start], layout.separator)
+    if names and any(first[len(names) :]):
+        if (
+            len(first) > len(names) + 1
+            or len(names) == 1
+            or not (head[layout.start][0] == '"' or first[0] == "1" or not first[0].isdigit())
+        ):
+            raise InputError(
+                f"line {layout.start + 1} has {len(first)} fields, but the header has {len(names)}; "
+                "name every column, and use semicolons between fields if numbers have a decimal comma"
+            )
+        names = ["", *names]  # over row names, or a date that a space parts from its time
+    names = [name[1:] if name[:2] in ("'+", "'-", "'=", "'@") else name for name in names]  # as we write them
+    return names + [""] * (max(layout.width, len(first)) - len(names))
+
+
+def _regular(line: str, number: int, layout: Layout) -> str:
+    """With as many fields as the table has. Between spaces, it is not clear which of them are missing."""
+    cells, width = split(line, layout.separator), layout.width
+    if line.count('"') % 2:
+        raise InputError(f"line {number}: a quote is not closed, or a cell holds a line break")
+    short = layout.separator == " " and 0 < len(cells) < width
+    if any(cells[width:]) or short:
+        if "number" not in map(kind, cells[2:]) and "text" in map(kind, cells):  # an event, in words
+            cells = cells[:1] + [" ".join(cells[1:])] * (width > 1)
+        else:
+            raise InputError(
+                f"line {number} has {len(cells)} fields, not {width}: {line[:40]!r}; "
+                "give every row the same fields, with NaN for a gap"
+            )
+    cells = (cells + [""] * width)[:width]
+    return layout.separator.join('"' + cell.replace('"', '""') + '"' for cell in cells)
+
+
+def _cells(data: Any, layout: Layout) -> Any:
+    names = [str(column) for column in range(layout.width)]
+    cells = arrow_csv.read_csv(
+        pa.BufferReader(data),
+        arrow_csv.ReadOptions(column_names=names, block_size=2**22),
+        arrow_csv.ParseOptions(delimiter=layout.separator, ignore_empty_lines=False),
+        arrow_csv.ConvertOptions(
+            column_types=dict.fromkeys(names, pa.large_string()),
+            null_values=[spell(gap) for gap in GAPS for spell in (str.lower, str.upper, str.title)],
+            strings_can_be_null=True,
+        ),
+    )
+    return cells.to_pandas().set_axis(range(layout.width), axis=1)

@@ -23,7 +23,6 @@ PATHS = [
     "sensors.matrix",
     "link.positions",
 ]  # relative to the file
-DATA = {".csv", ".jpeg", ".jpg", ".npy", ".npz", ".png", ".tsv", ".wav"}
 ALTERNATIVES = [  # setting one key of a group replaces the others
     ["signal.sparsity", "signal.blocks"],
     ["sensors.noise_variance", "sensors.snr_db"],
@@ -45,9 +44,9 @@ def locate(source: str | Path) -> Path:
 
 
 def read(source: str | Path) -> dict[str, Any]:
-    """A data file stands for the scenario that has it as its input."""
+    """Any file that is not TOML is data, and stands for the scenario that has it as its input."""
     path = locate(source)
-    if path.suffix.lower() in DATA:
+    if path.suffix.lower() != ".toml" and not _is_toml(path):
         return {"signal": {"file": str(path.resolve())}}
     try:
         if path.stat().st_size > MAX_BYTES:
@@ -64,6 +63,15 @@ def read(source: str | Path) -> dict[str, Any]:
             f"{source}: holds no keys; `csnet show corner-point` prints a scenario to start from"
         )
     return anchored(keys, path.parent)
+
+
+def _is_toml(path: Path) -> bool:
+    try:
+        return path.stat().st_size <= MAX_BYTES // 50 and bool(
+            tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        )
+    except OSError, ValueError:
+        return False
 
 
 def anchored(keys: dict[str, Any], folder: Path) -> dict[str, Any]:

@@ -22,7 +22,8 @@ SYNTHETIC = [
     *PRIOR,
     *DRAWING,
 ]
-REAL = [f"signal.{key}" for key in ("columns", "size", "window", "train", "basis", "atoms", "mixed")]
+READING = ["columns", "exclude", "time", "quantity", "missing", "resample_seconds", "size"]
+REAL = [f"signal.{key}" for key in (*READING, "window", "train", "basis", "atoms", "mixed")]
 MEASURING = [  # what means nothing to a coder on the node
     *(f"sensors.{key}" for key in ("matrix", "shared_matrix", "power", "cost", "min_rate", "max_rate")),
     *(f"allocation.{key}" for key in AllocationRules.model_fields if key != "bytes"),

@@ -143,4 +143,4 @@ class Scenario(Section):
         return blaming(self._origin)
 
 
-ScenarioLike = Scenario | Mapping[str, Any] | str | Path
+ScenarioLike = Scenario | Mapping[str, Any] | str | Path | list[str]

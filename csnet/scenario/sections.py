@@ -91,6 +91,11 @@ def _radio(value: Any) -> Any:
     raise ValueError(_either((FIRST_ORDER, *TRANSCEIVERS), ", or a table of figures"))
 
 
+def _listed(value: Any) -> Any:
+    return value if value is None or isinstance(value, list) else [value]
+
+
+Names = Annotated[list[str | int], BeforeValidator(_listed)]
 Word = BeforeValidator(_word)
 Number = Annotated[float, BeforeValidator(_number)]
 Whole = Annotated[int, BeforeValidator(_number)]
@@ -144,9 +149,19 @@ class Signal(Section):
     """Your own function `(random, count, n)` that draws a window's signals. Their statistics are learned,
     unless `prior` is given."""
     file: Any = None
-    """Real input: a table, NumPy, WAV or picture file, a list of files, an array or a DataFrame."""
-    columns: Annotated[list[str | int], Field(min_length=1)] | None = None
+    """Real input: a [file](input-files.md), a list of files, an array or a DataFrame."""
+    columns: Annotated[Names, Field(min_length=1)] | None = None
     """The input's sensors to use. Default: all."""
+    exclude: Annotated[Names, Field(min_length=1)] | None = None
+    """Sensors, ids or quantities to leave out."""
+    time: Annotated[Names, Field(min_length=1)] | None = None
+    """A table's column of times; or those of the date and the time; or of the year, month, day and so on."""
+    quantity: Annotated[str, Field(min_length=1)] | None = None
+    """The one to read, where each sensor logs several. Default: `value` if there is one, else all."""
+    missing: Annotated[list[Number | str], BeforeValidator(_listed)] | None = None
+    """Numbers or words that stand for a gap. Default: such as -999, where they lie far from all else."""
+    resample_seconds: Positive | None = None
+    """The interval of a grid on which a table's readings are averaged."""
     size: Annotated[list[Annotated[Count, Field(le=16384)]], Field(min_length=2, max_length=2)] | None = None
     """`[width, height]` to which pictures are cropped and scaled."""
     window: Annotated[Whole, Field(ge=8)] | None = None

@@ -11,6 +11,7 @@ from csnet.model.logs import read_decoded
 from csnet.reading.inputs import read_recording
 from csnet.reading.recording import Recording, numbered
 from csnet.scenario.files import SAMPLE
+from csnet.scenario.rules import READING
 from csnet.scenario.schema import Scenario
 from csnet.scenario.sensors import sensor_count, stated_count
 from sensors.arrays import Floats
@@ -30,7 +31,7 @@ def read_input(scenario: Scenario) -> Input:
     signal = scenario.signal
     with blaming("signal.file"):
         file = _like_the_truth(decoded) if (decoded := read_decoded(signal.file)) else _located(signal.file)
-        recording = read_recording(file, signal.columns, signal.size)
+        recording = read_recording(file, **{key: getattr(signal, key) for key in READING})
     channels = len(recording.names)
     count = sensor_count(scenario) if signal.mixed else channels
     if count > MAX_CHANNELS:
