@@ -81,6 +81,8 @@ def test_spellings_give_the_same_recording(read, clean, change):
         ("Nr", [10, 20, 30, 40], None),
         ("timestamp", [1, 2, 2.1, 3.6], None),
         ("timestamp", range(1721433600, 1721433840, 60), 60),
+        ("time", [round(45493 + row / 48, 8) for row in range(4)], 1800),
+        ("time", [45493 + row / 50 for row in range(4)], None),
         ("time", range(1721433600000, 1721433600400, 100), 0.1),
         ("when", ["24/07/30 12:00", "24/07/31 12:00", "24/08/01 12:00", "24/08/02 12:00"], 86400),
         ("when", [f"Sat Jul 20 0{hour}:00:00 UTC 2024" for hour in range(4)], 3600),

@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from csnet.reading.grids import Grid, grid_of
+from csnet.reading.grids import Grid, distinct, grid_of
 from csnet.reading.logs import Log, log_of
 from csnet.reading.recording import Recording, Wishes, as_cell, check_size, numbered, with_ending
-from csnet.reading.tables import read_table, table_of
+from csnet.reading.tables import table_of
+from csnet.reading.text import read_table
 from sensors.arrays import Floats, Ints, edges_of
 from sensors.errors import InputError, blaming
 
@@ -98,7 +99,7 @@ def _grid(logs: list[Log], wishes: Wishes) -> Grid:
     ]
     senders = np.concatenate([log.senders + first for log, first in zip(logs, firsts, strict=False)])
     grid = grid_of(np.concatenate(times), senders, unit, wishes.resample_seconds, clocks[0].origin)
-    if grid.samples.max() > 10 * len(used := np.unique(grid.samples)):
+    if grid.samples.max() > 10 * len(used := distinct(grid.samples)):
         jump = np.split(grid.samples == used[np.diff(used).argmax() + 1], np.cumsum(list(map(len, times))))
         log, clock, rows = next(each for each in zip(logs, clocks, jump, strict=False) if each[2].any())
         raise InputError(
@@ -120,6 +121,9 @@ def _values(logs: list[Log], samples: Ints) -> Floats:
         rows += [(log.numbers[each.column], places, own[each.sender]) for each in log.series]
     for signal, (numbers, places, mine) in zip(values, rows, strict=True):
         known = ~np.isnan(readings := numbers[mine])
+        if len(readings) == length and (np.diff(places[mine]) == 1).all():
+            signal[:] = readings
+            continue
         counts = np.bincount(places[mine][known], minlength=length)
         signal[:] = np.bincount(places[mine][known], readings[known], length) / np.where(
             counts, counts, np.nan

@@ -1,6 +1,6 @@
 """Placing readings on one regular grid."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,11 +17,11 @@ class Grid(NamedTuple):
 
 def grid_of(times: Floats, senders: Ints, unit: float | None, resample: float | None, origin: float) -> Grid:
     """`unit` and `origin` are the times', in seconds. Senders with their own meet at the nearest sample."""
-    distinct = np.unique(times)
+    known = distinct(times)
     if resample:
         return _nearest(times + origin, senders, resample / (unit or 1), unit or 1)
-    if len(distinct) <= 1.2 * np.bincount(senders).max():
-        return _shared(times, distinct, unit)
+    if len(known) <= 1.2 * np.bincount(senders).max():
+        return _shared(times, known, unit)
     order = np.lexsort((times, senders))
     steps = np.diff(times[order])[np.diff(senders[order]) == 0]
     step = float(np.quantile(steps, 0.5, method="lower")) if len(steps) else 1.0
@@ -44,9 +44,16 @@ def grid_of(times: Floats, senders: Ints, unit: float | None, resample: float | 
     )
 
 
-def _shared(times: Floats, distinct: Floats, unit: float | None) -> Grid:
+def distinct(values: Any) -> Any:
+    """As `np.unique`, which hashes whole numbers, and takes ten times as long on those in order."""
+    values = np.sort(values)
+    return values[np.append(True, values[1:] != values[:-1])]
+
+
+def _shared(times: Floats, known: Floats, unit: float | None) -> Grid:
     """With room left for missing rows."""
-    rank, steps = np.searchsorted(distinct, times), np.diff(distinct)
+    rank = np.arange(len(times)) if np.array_equal(times, known) else np.searchsorted(known, times)
+    steps = np.diff(known)
     if not len(steps):
         return Grid(rank, None, [])
     step = steps[np.rint(steps / np.quantile(steps, 0.5, method="lower")) == 1].mean()
@@ -84,7 +91,7 @@ def _nearest(times: Floats, senders: Ints, step: float, unit: float | None) -> G
     places = times / step - (np.angle(phase) / (2 * np.pi) if abs(phase) > 0.3 else 0.5 - 1e-6)
     samples = np.rint(places).astype(np.int64)
     moved, size = float(np.abs(places - samples).max()) * step * (unit or 1), " s" * bool(unit)
-    merged = len(times) - len(np.unique((samples - samples.min()) * (senders.max() + 1) + senders))
+    merged = len(times) - len(distinct((samples - samples.min()) * (senders.max() + 1) + senders))
     note = f"readings were moved by up to {moved:.3g}{size} onto one grid, of {step * (unit or 1):.7g}{size}"
     note += f"; {merged:,} were averaged with another" * bool(merged)
     return Grid(

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from sensors.errors import InputError
 
 GAPS = {"", "-", "--", "?", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "nat", "none", "null", "missing"}
-COMMENT = re.compile(r"^\s*(#(?!N/A|DIV/|NUM!|REF!|VALUE!|NAME\?)|%|//)")
+COMMENT = re.compile(r"^(#(?!N/A|DIV/|NUM!|REF!|VALUE!|NAME\?)|%|//)")
 DATE = (
     r"(?i)\d+[-/.]\d+[-/.]\d+|\d{4}-\d\d$|\d+:\d\d|(\d+\.?[- ])?([a-z]{3,9}[-., ]+)+\d+(\W+\d\d|$(?<=\d{4}))"
 )

@@ -1,7 +1,7 @@
 """From a table to its sensors' readings, at the times that it gives."""
 
 import re
-import unicodedata
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from csnet.reading.roles import Clock, clock_of, id_columns, time_columns, words
 from csnet.reading.tables import Table
 from sensors.arrays import Floats, Ints, Mask
 from sensors.errors import InputError, blaming
+from sensors.machine import default_threads
 
 REMEDY = ", or name it in signal.missing, or the column in signal.exclude"
 
@@ -161,7 +162,8 @@ def _series(table: Table, ids: list[int], columns: list[int], wishes: Wishes) ->
             for c in ids
         ]
         senders, found = pd.factorize(cells[0] + "\n" + cells[1] if cells[1:] else cells[0])
-        labels = [unicodedata.normalize("NFC", label).split("\n") for label in found]
+        same, found = pd.factorize(found.str.normalize("NFC"))
+        senders, labels = np.append(same, -1)[senders], [label.split("\n") for label in found]
     titles = [table.header[c] or str(number) for number, c in enumerate(columns, start=1)]
     order = sorted(
         range(len(labels)),
@@ -193,9 +195,11 @@ def _series(table: Table, ids: list[int], columns: list[int], wishes: Wishes) ->
 def _numbered(log: Log, wishes: Wishes) -> Log:
     """With the cells as numbers, and without the rows that only report events."""
     table, gaps = log.table, [code for code in wishes.missing or [] if isinstance(code, str)]
-    parsed = {
-        column: table.numbers(column, gaps) for column in dict.fromkeys(each.column for each in log.series)
-    }
+    columns = list(dict.fromkeys(each.column for each in log.series))
+    with ThreadPoolExecutor(default_threads()) as pool:
+        parsed = dict(
+            zip(columns, pool.map(lambda column: table.numbers(column, gaps), columns), strict=True)
+        )
     idle = np.logical_and.reduce([np.isnan(values) for values, _ in parsed.values()])
     event = idle & np.logical_or.reduce([bad for _, bad in parsed.values()])
     for column, (_, bad) in parsed.items():
@@ -223,8 +227,7 @@ def _numbered(log: Log, wishes: Wishes) -> Log:
 
 def _between(times: Floats, idle: Mask) -> Mask:
     """Whether each time is a whole number of usual steps from the readings', and not one of them."""
-    known = np.unique(times[~idle])
-    if len(known) < 2 or not idle.any():
+    if not idle.any() or len(known := np.unique(times[~idle])) < 2:
         return idle & False
     steps = (times - known[np.clip(np.searchsorted(known, times), 0, len(known) - 1)]) / np.quantile(
         np.diff(known), 0.5, method="lower"

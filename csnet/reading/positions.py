@@ -16,7 +16,7 @@ ID = "id$|sensor|mote|node|name"
 
 def read_positions(path: str | Path, names: list[str]) -> Floats:
     """The (x, y) of each named sensor, from a table of (id, x, y), or of (x, y) in the sensors' order."""
-    from csnet.reading.tables import read_table
+    from csnet.reading.text import read_table
 
     with reading(Path(path)):
         table = read_table(Path(path))

@@ -69,9 +69,8 @@ def clock_of(table: Table, columns: list[int], parts: list[int]) -> Clock:
         stamps = table.text(first).str.replace(r"^(\d{8})(\d)", r"\1T\2", regex=True)
     else:
         first = max(columns, key=lambda c: table.cells[c].nunique()) if columns[1:] else first
-        times = table.numbers(first)[0]
-        unix = (unit for unit in (1.0, 1e-3, 1e-6, 1e-9) if 3e8 < unit * np.fmin.reduce(times) < 4e9)
-        return Clock(first, times, _unit(words(table.header[first])) or next(unix, None))
+        times, name = table.numbers(first)[0], words(table.header[first])
+        return Clock(first, times, _unit(name) or _evident_unit(times[~np.isnan(times)], name))
     times, origin, zones = seconds_of(table, first, stamps)
     moved, unit = clock_changes(times, origin, zones), None if _is(table, first, r"\d+:\d\d$") else 1.0
     return Clock(first, times - moved, unit, origin, int(np.count_nonzero(np.diff(moved))))
@@ -104,6 +103,15 @@ def _even(steps: Floats, tolerance: float) -> bool:
 def _unit(name: str) -> float | None:
     pattern = "(.* |time|timestamp|elapsed)?({})"
     return next((size for unit, size in UNITS.items() if re.fullmatch(pattern.format(unit), name)), None)
+
+
+def _evident_unit(times: Floats, name: str) -> float | None:
+    """Of Unix times, or a spreadsheet's days: whose step is round in seconds, and not in itself."""
+    least, steps = times.min(initial=np.inf), np.diff(np.unique(times[:1000]))
+    step = float(np.median(steps)) if len(steps) else 0.0
+    odd = abs(step - round(step, 3)) > 1e-5 and abs(8640 * step - max(round(8640 * step), 1)) < 0.02
+    unix = (unit for unit in (1.0, 1e-3, 1e-6, 1e-9) if 3e8 < unit * least < 4e9)
+    return 86400.0 if 3e4 < least < 6e4 and (odd or "date" in name) else next(unix, None)
 
 
 def _is(table: Table, column: int, pattern: str) -> bool:
