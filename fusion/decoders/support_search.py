@@ -18,7 +18,7 @@ from fusion.decoders.regression import RIDGES, Fit, Regression
 from sensors.arrays import Floats, Ints, row_squares
 
 SWEEPS, AVERAGED = 4, 128  # over the support: from each start, and for the mean
-FEW = 25  # columns, beyond which a sweep costs more, and adds less to the mean
+WORK = 2e9  # operations, about, after which a chain takes no further sweep for the mean
 MOVES = 100  # in a sweep, at most
 LONGEST = 600  # columns in a support
 SOFTNESS = 3  # of the loss: differences within this many of the best fit's own errors count as squares
@@ -62,8 +62,7 @@ class SupportSearch:
             if best.exact and 2 * len(best.columns) <= self.longest:  # no sparser one can fit as well
                 break
         dense = np.array([own.dense_costs for own in self.sensors]) + self.size_costs[-1] / len(self.sensors)
-        sweeps = max(round(AVERAGED * min(FEW / max(len(best.columns), 1), 1) ** 2), SWEEPS)
-        visited = list(self._chain(best, sweeps)) or [best]
+        visited = list(self._chain(best, AVERAGED)) or [best]
         least = min(best, *visited, key=_cost).cost
         sparse = least < dense.min(axis=1).sum() - CLEAR
         noisy = min(least, dense.min(axis=1).sum()) < dense[:, 0].sum() - CLEAR
@@ -128,8 +127,10 @@ class SupportSearch:
         def scored(columns: tuple[int, ...]) -> Support:
             return self._beginning(np.array(columns, dtype=int), len(columns))
 
-        for _ in range(sweeps if len(state.columns) else 0):
+        for sweep in range(sweeps if len(state.columns) else 0):
             size, ridges = len(state.columns), tuple(state.ridges)
+            if sweep >= SWEEPS and chances.cache_info().misses * len(ridges) * self.n * size**2 > WORK:
+                return
             slots = state.columns.tolist() + [-1] * min(size // 2 + 3, self.longest - size)
             for slot in self.random.permutation(len(slots))[:MOVES].tolist():
                 slots[slot] = -1
