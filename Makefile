@@ -1,15 +1,19 @@
 PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
+MARKS ?= not slow
 LEAST ?= .venv/least
 
-.PHONY: demo test test-least lint docs benchmarks
+.PHONY: demo test test-all test-least lint docs benchmarks
 
 demo: .venv/ready
 	$(BIN)/csnet run corner-point
 
 test: .venv/ready
 	$(BIN)/python -m compileall -q csnet fusion sensors # once, not in each of the tests' processes
-	$(BIN)/pytest -q -n 3 --dist loadfile
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n 3 --dist loadfile -m "$(MARKS)"
+
+test-all:
+	$(MAKE) test MARKS=
 
 # Every dependency at the least version that pyproject.toml allows. TESTS narrows the run.
 test-least:

@@ -91,6 +91,7 @@ def test_a_policy_that_cannot_travel_is_named(backend):
         csnet.run(scenario(BASE, allocation__rates=lambda problem: lock))
 
 
+@pytest.mark.slow
 def test_twenty_runs_one_of_which_raises_stay_flat(backend):
     def usage():
         actors = [
@@ -235,6 +236,7 @@ def test_a_trial_that_keeps_dying_ends_the_run_and_keeps_the_others(backend):
     assert "sensors 1, 2, 3" in result.notes[-1]
 
 
+@pytest.mark.slow
 def test_sixteen_sensor_actors_finish(backend):
     sixteen = scenario(BASE, trials=1, sensors__count=16)
     assert csnet.run(sixteen, workers=16).mse == pytest.approx(run(sixteen).mse, rel=1e-6)

@@ -95,6 +95,7 @@ def test_the_belief_lets_a_sensor_do_with_fewer_measurements():
     assert nmse_db(decode("adaptive-pursuit", task).signals, signals) > -10
 
 
+@pytest.mark.slow
 def test_the_posters_setting():
     signed = trials(300, {"published": PUBLISHED}, nonnegative=False)
     assert signed["mse"].median() <= 8.5e-5
@@ -103,6 +104,7 @@ def test_the_posters_setting():
     assert signed["mse"].max() < 5e-4
 
 
+@pytest.mark.slow
 def test_the_posters_nonnegative_setting():
     assert trials(300, {"published": PUBLISHED}, nonnegative=True)["support_match"].mean() >= 98.5
 

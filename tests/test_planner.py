@@ -8,6 +8,7 @@ import csnet
 BLOCKS = [{"share": 0.5, "sparsity": 0.178}, {"share": 0.5, "sparsity": 0.002}]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("n", "count", "sparsity"), [(1000, 2, 0.1), (500, 2, 0.3), (500, 4, 0.05), (500, 16, 0.1)]
 )
@@ -20,6 +21,7 @@ def test_plans_are_not_padded():
     assert plan(allocation__rates="equal").measurements.sum() == pytest.approx(420, abs=15)
 
 
+@pytest.mark.slow
 def test_margins_shrink_with_n_towards_the_asymptotic_plan():
     budgets = [plan(signal__n=n, allocation__rates="corner").budget for n in (500, 5000, 100_000)]
     asymptotic = plan(signal__n=100_000, allocation__rates="corner", allocation__finite_size=False)
@@ -62,6 +64,7 @@ def test_the_search_matches_brute_force():
     assert made.predicted_nmse_db <= min(every) + 0.01
 
 
+@pytest.mark.slow
 @settings(max_examples=12)
 @given(st.integers(0, 10**6), st.sampled_from(["mean", "worst"]))
 def test_optimal_is_within_its_limits_and_never_predicted_worse(seed, objective):
@@ -173,6 +176,7 @@ def test_a_prediction_that_assumes_too_much_is_labelled(changes):
     assert any("prediction assumes" in note for note in plan(**changes).notes)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "changes",
     [

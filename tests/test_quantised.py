@@ -83,6 +83,7 @@ def test_a_target_is_planned_in_few_bytes_and_holds():
     assert result.plan.bytes <= min(plan(FOUR, link__bits=bits, target_db=-20).bytes for bits in range(3, 9))
 
 
+@pytest.mark.slow
 def test_a_budget_in_bytes_is_spent_where_bits_count():
     chosen = plan(NOISY, allocation__bytes=700)
     assert 690 <= chosen.bytes <= 700

@@ -20,7 +20,7 @@ def recording(values=None, **changes):
     return scenario(base, **changes)
 
 
-@pytest.mark.parametrize("rate", [0.1, 0.2])
+@pytest.mark.parametrize("rate", [0.1, pytest.param(0.2, marks=pytest.mark.slow)])
 @pytest.mark.parametrize(
     ("name", "columns"), [("ecg_ptb_s0010.csv", LEADS), ("intel_lab_temperature.csv", None)]
 )
@@ -116,6 +116,7 @@ def test_a_fitted_covariance_is_as_good_as_scikit_learns_factor_analysis(sensors
     assert divergence(ours) < 1.1 * divergence(FactorAnalysis(rank).fit(samples).get_covariance()) + 0.01
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("seed", "matrix"), [(0, "gaussian"), (1, "coefficients"), (2, "coefficients")])
 def test_a_plan_for_a_target_is_predicted_to_meet_it(seed, matrix):
     random = np.random.default_rng(seed)
@@ -145,6 +146,7 @@ def test_operators_that_nodes_use(matrix):
     assert result.each("sensing_joules") == pytest.approx(512 * 3e-5 + taken * 1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("matrix", ["dct", "sparse-binary"])
 def test_long_windows_with_fast_operators_converge_to_the_error_of_gaussian_ones(matrix):
     long = recording(waves(2, 8192), signal__window=4096, signal__basis="db4", allocation__mean_rate=0.3)

@@ -192,6 +192,7 @@ def test_a_model_says_when_it_is_left_and_is_refitted_from_what_it_decoded(tmp_p
     assert 0.8 < again.plan.predicted_mse.sum() / np.square(later.signals - louder).mean(axis=1).sum() < 2.5
 
 
+@pytest.mark.slow
 def test_reliability_is_the_share_of_windows_on_target():
     values, targets = network(length=32768), [0.1, 0.1, 0.1, 0.06, 0.06, 0.2]
     usual, sure = (
@@ -216,8 +217,8 @@ def test_the_greatest_error_is_reported_and_can_be_a_target():
 
 @pytest.mark.parametrize("matrix", [None, "gaussian"])
 def test_a_saved_prior_is_matched_by_name_and_gives_the_same_plan(matrix, tmp_path):
-    frame = pd.DataFrame(network(4).T * [1, 2, 4, 8], columns=list("abcd"))
-    base = recording(frame, target_rmse=0.3, sensors__matrix=matrix)
+    frame = pd.DataFrame(network(4, 1536).T * [1, 2, 4, 8], columns=list("abcd"))
+    base = recording(frame, target_rmse=0.8, sensors__matrix=matrix)
     first = csnet.run(base, backend="local", out=tmp_path).plan
     again = plan(base, signal__prior=tmp_path / "prior.npz", signal__file=frame[list("cadb")])
     assert again.measurements.tolist() == first.measurements[[2, 0, 3, 1]].tolist()

@@ -30,6 +30,7 @@ def test_minimax_power_meets_its_formula_and_beats_uniform_power(quick):
     assert uniform - focused == pytest.approx(3, abs=1)  # twice the power on every non-zero
 
 
+@pytest.mark.slow
 def test_the_corner_needs_the_fewest_measurements(quick):
     tables = quick("phase_transitions", figures=4)
     total = tables["5.4-gaussian"].set_index("decoding")["total"]
@@ -83,6 +84,7 @@ def test_adaptive_pursuit_beats_the_elastic_net_in_the_posters_setting(quick):
         assert cost["adaptive-pursuit"] < cost["elastic-net"]
 
 
+@pytest.mark.slow
 def test_sparse_separation_beats_fastica_on_pictures(quick):
     psnr = quick("separation")["table-3.2-pictures"].pivot(index="noise", columns="method", values="psnr")
     assert (psnr["SparseBSS"] > psnr["FastICA"]).all()
@@ -118,6 +120,7 @@ def test_what_exchanges_and_bits_buy(quick):
     assert 0 < radio["upload"] < radio["message passing"]
 
 
+@pytest.mark.slow
 def test_verdicts(tmp_path):
     log = pd.DataFrame(5 * waves(2, 256).T, pd.Index(900 * np.arange(256), name="time_s"), ["a", "b"])
     log.to_csv(tmp_path / "walks.csv")

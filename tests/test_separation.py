@@ -43,6 +43,7 @@ def test_a_silent_estimate_scores_low_and_finite(spikes):
     assert csnet.score_separation(0 * spikes, spikes).sdr.tolist() == [-300, -300]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ours_by", ["sparse", "sparsebss"])
 def test_beats_fastica_on_noisy_pictures(ours_by):
     ours, theirs = [], []

@@ -39,12 +39,14 @@ def test_every_round_follows_state_evolution():
     assert result.history == pytest.approx(predicted, rel=0.2)
 
 
+@pytest.mark.slow
 def test_the_default_is_stable_where_the_plain_algorithm_is_not():
     base = scenario(trials=100, allocation__rates=[0.26] + [0.13] * 9)
     assert run(base).success_rate >= 0.95
     assert run(base, trials=30, fusion__max_rounds=200, **PLAIN).success_rate < 0.6
 
 
+@pytest.mark.slow
 def test_type_two_saves_updates():
     first, second = (
         run(trials=200, allocation__rates=[0.24, 0.125], fusion__schedule=s) for s in ("type1", "type2")
@@ -68,6 +70,7 @@ def test_soft_thresholding_meets_its_worst_case(power):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("decoder", "enough", "too_few"),
     [
