@@ -105,7 +105,7 @@ def folds(
 def _profile(signals: Recorded, start: int, stop: int, windows: Floats) -> Profile:
     """The samples' statistics come from evenly spread stretches, if there are too many."""
     samples, length = signals.values[:, start:stop], 32 * signals.shape[0]
-    if (count := max(TRAINING_VALUES // (length * len(samples)), 2)) * length < stop - start:
+    if (count := max(TRAINING_VALUES // (4 * length * len(samples)), 2)) * length < stop - start:
         firsts = np.linspace(0, stop - start - length, count).astype(int)
         samples = np.hstack([samples[:, first : first + length] for first in firsts])
     return fit_profile(signals.names, samples, windows, min((stop - start) / signals.shape[0], len(windows)))

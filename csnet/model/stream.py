@@ -22,9 +22,11 @@ def complete(
     std[missing] = np.nan
     if profile and signals.size:
         known = np.count_nonzero(~np.isnan(std), axis=1)
-        noise = np.where(known, np.nansum(np.square(std), axis=1) / np.maximum(known, 1), plan.predicted_mse)
+        squares = np.array([np.nansum(np.square(row)) for row in std])
+        noise = np.where(known, squares / np.maximum(known, 1), plan.predicted_mse)
         faulty, left = examined(profile, signals, std, noise, plan.predicted_mse)
-        fill(profile, signals, std, noise, faulty)
+        if missing.any():
+            fill(profile, signals, std, noise, faulty)
         spans = [
             f"{first + start:,} to {stop + start - 1:,}"
             for _, first, stop in zip(*runs(left[None]), strict=True)

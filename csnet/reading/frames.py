@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from csnet.reading.grids import Grid, distinct, grid_of
 from csnet.reading.logs import Log, log_of
@@ -32,9 +33,12 @@ def read_frame(source: Any, wishes: Wishes) -> Recording:
     )
     values = _values([log], grid.samples)
     rows = replace(log, table=replace(log.table, cells=log.table.cells[log.keys]), numbers={}, clock=None)
+    notes = log.notes + grid.notes
+    del log
+    pa.default_memory_pool().release_unused()  # the cells took several times the values' room
     like = partial(_like, rows, grid.samples, original, indexes)
     save = partial(_save, rows, grid.samples, suffix.lower() if suffix.lower() in TEXT else ".csv")
-    return Recording(values, names, save, grid.seconds, notes=log.notes + grid.notes, like=like)
+    return Recording(values, names, save, grid.seconds, notes=notes, like=like)
 
 
 def read_logs(paths: Sequence[Path], wishes: Wishes) -> Recording:

@@ -60,8 +60,8 @@ class MessagePassing(Decoder):
     def decode(self, received: Received) -> Reconstruction:
         received = self._informed(received)
         data, prior, own = received.data, received.prior, isinstance(received.data, UsersMeasurements)
-        step = self._step(prior, data.likelihood.counts, data.ensemble, own)
-        with serial_blas():
+        with serial_blas():  # from the first look at the matrices, lest its threads spin through the rounds
+            step = self._step(prior, data.likelihood.counts, data.ensemble, own)
             found = Decoder.decode(self.model_copy(update={"step": step}), received)
             # A sample of rows can miss what makes a user's matrix unfit for AMP.
             unsettled = found.status == "diverged" or (own and self._circles(found))

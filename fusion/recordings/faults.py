@@ -8,6 +8,7 @@ from sensors.arrays import Floats, Mask
 
 BEYOND = 3.0  # times the greatest deviation in training
 AT_ONCE = 3  # faults in a block that can be told apart by regression
+PIECE = 2**14  # samples at a time
 FROZEN = 1e-4  # of the least variance of a training window
 NEGLIGIBLE = 1e-6  # of a signal's variance
 PEAK = 8.0  # deviations, which an estimate's error may reach at a sharp feature
@@ -28,18 +29,25 @@ def examined(
         left[span] = drifted[heard].sum() > heard.sum() / 2
     faulty = np.zeros(signals.shape, bool)
     for own in profile.members():
-        regression, rows = Regression(profile, own, noise), signals[own]
+        regression = Regression(profile, own, noise)
         limits = BEYOND * profile.surprise[own, 1:] + PEAK * np.sqrt(noise[own, None])
-        times = np.flatnonzero(~left)
-        for _ in range(AT_ONCE):
-            unknown = np.isnan(rows[:, times]) | faulty[np.ix_(own, times)]
-            misses = np.abs(regression.residuals(regression.completed(rows[:, times], unknown)[0]))
-            # One sensor's fault shows in every regression that uses it, but most in its own.
-            worst = (misses / np.sqrt(regression.least)[:, None]).argmax(axis=0)
-            found = (misses > limits)[worst, np.arange(len(times))]
-            faulty[own[worst[found]], times[found]] = True
-            times = times[found]
+        for start in range(0, signals.shape[1], PIECE):
+            span = slice(start, start + PIECE)
+            faulty[own, span] = _outliers(regression, signals[own, span], limits, ~left[span])
     return (faulty | (strange & ~left)) & ~np.isnan(signals), left
+
+
+def _outliers(regression: Regression, rows: Floats, limits: Floats, judged: Mask) -> Mask:
+    found, times = np.zeros(rows.shape, bool), np.flatnonzero(judged)
+    for _ in range(AT_ONCE):
+        unknown = np.isnan(rows[:, times]) | found[:, times]
+        misses = np.abs(regression.residuals(regression.completed(rows[:, times], unknown)[0]))
+        # One sensor's fault shows in every regression that uses it, but most in its own.
+        worst = (misses / np.sqrt(regression.least)[:, None]).argmax(axis=0)
+        beyond = (misses > limits)[worst, np.arange(len(times))]
+        times = times[beyond]
+        found[worst[beyond], times] = True
+    return found
 
 
 def _unlike_training(profile: Profile, window: Floats, std: Floats, predicted: Floats) -> tuple[Mask, Mask]:
