@@ -19,7 +19,7 @@ test-all:
 test-least:
 	$(PYTHON) -m venv --clear $(LEAST)
 	$(LEAST)/bin/pip install -q uv
-	$(LEAST)/bin/uv pip install -q --python $(LEAST) --resolution lowest-direct -e '.[dev]'
+	$(LEAST)/bin/uv pip install -q --compile-bytecode --python $(LEAST) --resolution lowest-direct -e '.[dev]'
 	NUMBA_CACHE_DIR=$(abspath $(LEAST))/kernels $(LEAST)/bin/pytest -q $(TESTS)
 
 lint: .venv/ready
