@@ -29,7 +29,7 @@ def read_frame(source: Any, wishes: Wishes) -> Recording:
         grid.notes.append("rows were sorted by time")
     names, suffix = (
         [each.name for each in log.series],
-        getattr(source, "suffix", "") if isinstance(source, Path) else "",
+        source.suffix if isinstance(source, Path) else "",
     )
     values = _values([log], grid.samples)
     rows = replace(log, table=replace(log.table, cells=log.table.cells[log.keys]), numbers={}, clock=None)
@@ -106,9 +106,11 @@ def _grid(logs: list[Log], wishes: Wishes) -> Grid:
     if grid.samples.max() > 10 * len(used := distinct(grid.samples)):
         jump = np.split(grid.samples == used[np.diff(used).argmax() + 1], np.cumsum(list(map(len, times))))
         log, clock, rows = next(each for each in zip(logs, clocks, jump, strict=False) if each[2].any())
-        raise InputError(
-            f"{log.table.fault(clock.column, rows)} follows a gap far longer than the data; correct it, "
-            "split the table, or set a longer signal.resample_seconds"
+        raise log.table.refusal(
+            clock.column,
+            rows,
+            "follows a gap far longer than the data; correct it, "
+            "split the table, or set a longer signal.resample_seconds",
         )
     return grid
 

@@ -215,9 +215,7 @@ def _numbered(log: Log, wishes: Wishes) -> Log:
         (log.keys[-1], log.senders < 0, "sensor id"),
     ):
         if (lacking & ~idle).any():
-            raise InputError(
-                f"{table.fault(column, lacking & ~idle)} is no {what}; fill it in or delete the row"
-            )
+            raise table.refusal(column, lacking & ~idle, f"is no {what}; fill it in or delete the row")
     if idle.all():
         raise InputError("has no values")
     kept = ~idle | (~event & (log.senders >= 0) & _between(log.clock.times, idle))
@@ -245,14 +243,17 @@ def _unrepeated(log: Log, wishes: Wishes) -> Log:
         rows = pd.DataFrame(
             {"time": log.clock.times, "sender": log.senders} | {str(c): v for c, v in log.numbers.items()}
         )
-        if (differs := (again & ~rows.duplicated()).to_numpy()).any() and not wishes.resample_seconds:
+        fresh = ~rows.duplicated().to_numpy()
+        if (differs := again.to_numpy() & fresh).any() and not wishes.resample_seconds:
             same = (rows[["time", "sender"]] == rows.loc[differs.argmax(), ["time", "sender"]]).all(axis=1)
-            raise InputError(
-                f"{log.table.fault(log.clock.column, differs)} repeats the time of {log.table.unit} "
+            raise log.table.refusal(
+                log.clock.column,
+                differs,
+                f"repeats the time of {log.table.unit} "
                 f"{log.table.cells.index[same.argmax()]} with other values; keep one row for each sensor and "
-                "time, call the column of ids `sensor`, or average them by signal.resample_seconds"
+                "time, call the column of ids `sensor`, or average them by signal.resample_seconds",
             )
-        return log.rows(~rows.duplicated().to_numpy(), "exact repeats were left out")
+        return log.rows(fresh, "exact repeats were left out")
     return log
 
 

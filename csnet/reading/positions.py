@@ -40,9 +40,7 @@ def read_positions(path: str | Path, names: list[str]) -> Floats:
         points = np.column_stack([table.numbers(column)[0] for column in axes])
         for column, gaps in zip(axes, np.isnan(points).T, strict=True):
             if gaps.any():
-                raise InputError(
-                    f"{table.fault(column, gaps)} is no coordinate; correct it or delete the row"
-                )
+                raise table.refusal(column, gaps, "is no coordinate; correct it or delete the row")
         others = [c for c in titles if c not in axes and not re.fullmatch(r"z(m|[\W_].*)?", titles[c])]
         if not others:
             if len(points) != len(names):
