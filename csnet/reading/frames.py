@@ -194,7 +194,7 @@ def _save(log: Log, samples: Ints, suffix: str, new: Floats, stem: Path) -> list
     for column in (c for c in log.keys if c in frame and frame[c].dtype.kind == "O"):
         risky = (
             frame[column].astype("str").str.match(r"\s*[-=+@]|[\t\r]", na=False)
-            & table.numbers(column)[1][: len(frame)]
+            & replace(table, cells=frame).numbers(column)[1]
         )
         frame.loc[risky, column] = frame.loc[risky, column].map(as_cell)
     gap = "NaN" if table.separator == " " or frame.shape[1] == 1 else ""
