@@ -15,7 +15,7 @@ from fusion.decoders.base import Received
 from fusion.decoders.columns import Data
 from fusion.decoders.table import DECODERS, DEFAULT
 from fusion.reconstruction import Reconstruction
-from sensors.arrays import Floats, Ints, edges_of, finite_array, real_array
+from sensors.arrays import Floats, Ints, edges_of, finite_array, number_array
 from sensors.errors import InputError
 from sensors.likelihoods import Gaussian
 from sensors.measurements import UsersMeasurements
@@ -43,6 +43,7 @@ def reconstruct(
 
     Args:
         matrices: K arrays, sparse matrices or `LinearOperator`s of shape (m_k, n). One may serve all.
+            If they or the measurements are complex, so are the signals.
         measurements: K vectors of length m_k, or an array (m, K). Masked ones are left out.
         decoder: a name, your own function of a `csnet.Data`, or `module:name`.
         prior: such as `BernoulliGaussian(0.1)`. Default: learned from the measurements.
@@ -58,8 +59,16 @@ def reconstruct(
     chosen = Scenario(fusion={"decoder": decoder, "options": options, **settings}).fusion.made()
     matrices, vectors = _pairs(matrices, measurements)
     count, n, starts = len(vectors), matrices[0].shape[1], edges_of([len(vector) for vector in vectors])
-    guess = BernoulliGaussian(min(0.3 * starts[-1] / count / n, 0.5), correlation=0.1)
+    real = np.isrealobj(vectors[0])
+    guess = BernoulliGaussian(min(0.3 * starts[-1] / count / n, 0.5), correlation=0.1 * real)
     mixture = guess.mixture(count, n) if prior is None else own_prior(prior, "prior", count, n)
+    lacking = {
+        f"the decoder {decoder}": chosen.needs_real,
+        "thresholds": thresholds is not None,
+        "a correlated prior": mixture.rank,
+    }
+    if not real and (what := next(filter(lacking.get, lacking), None)):
+        raise InputError(f"complex values cannot go with {what}")
     noise = None if noise_variance is None else _noise(noise_variance, count)
     data = UsersMeasurements(matrices, Gaussian(np.concatenate(vectors), starts, noise), mixture.edges)
     if thresholds is not None:
@@ -74,11 +83,12 @@ def _pairs(matrices: Any, measurements: Any) -> tuple[list[Any], list[Floats]]:
     # Whatever fits is made an array, so that how it was stored changes nothing.
     sizes = [math.prod(getattr(matrix, "shape", ())) for matrix in matrices]
     dense, made = max(sizes) <= DIRECT_ENTRIES and sum(sizes) <= 5 * DIRECT_ENTRIES, {}
+    real = not any(map(_is_complex, [*matrices, *vectors]))
     for k, given in enumerate(list(matrices)):
         name = f"sensor {k + 1}'s"
         if id(given) not in made:
-            made[id(given)] = usable(given, f"{name} matrix", dense)
-        matrix, vector = made[id(given)], real_array(vectors[k], f"{name} measurements")
+            made[id(given)] = usable(given, f"{name} matrix", dense, real)
+        matrix, vector = made[id(given)], number_array(vectors[k], f"{name} measurements", real=real)
         vector = vector[:, 0] if vector.shape[1:] == (1,) else vector
         if vector.shape != matrix.shape[:1] or 0 in matrix.shape:
             raise InputError(
@@ -94,8 +104,16 @@ def _pairs(matrices: Any, measurements: Any) -> tuple[list[Any], list[Floats]]:
             if masked.all():
                 raise InputError(f"{name} measurements are all masked; leave that sensor out")
             matrix, vector = _rows(matrix, np.flatnonzero(~masked)), vector[~masked]
-        matrices[k], vectors[k] = matrix, finite_array(vector, f"{name} measurements")
+        vector = finite_array(vector, f"{name} measurements", real=real)
+        matrices[k], vectors[k] = matrix, vector if real else vector.astype(complex)
     return without_copies(matrices), vectors
+
+
+def _is_complex(values: Any) -> bool:
+    try:
+        return np.iscomplexobj(values)
+    except ValueError:  # ragged, which is told later
+        return False
 
 
 def _by_sensor(matrices: Any, measurements: Any) -> tuple[list[Any], list[Any]]:

@@ -9,6 +9,7 @@ from csnet.model.model import Model
 from csnet.output.presentable import Plan, Result
 from csnet.output.saving import claimed
 from csnet.runtime.sessions import backend_named, on_this_machine
+from csnet.scenario.rules import refuse
 from csnet.scenario.schema import Scenario, ScenarioLike
 from csnet.simulation.backend import Backend
 from csnet.simulation.results import Progress, simulate, with_transform_bytes
@@ -35,7 +36,10 @@ def fit(scenario: ScenarioLike) -> Model:
     Returns:
         The model, which encodes signals to packets and decodes them.
     """
-    uploading = Scenario.load(scenario).uploading()
+    scenario = Scenario.load(scenario)
+    with scenario.blamed():
+        refuse(scenario, ["signal.complex", "fusion.track"], "applies to runs, and not to a model of packets")
+    uploading = scenario.uploading()
     model = planned(Backend(), prepared(uploading, simulated=False)).model
     return replace(model, plan=Plan.of(model.plan)).sealed()
 

@@ -33,8 +33,9 @@ class Rounds:
             evidence = _total(exchange(Belief(*combined[:3], round, schedule.solo(evidence.lead_noise))))
             if not evidence.unconverged:
                 break
+        support = combiner.support(combiner.combine(evidence))
         status: Status = "max-rounds" if evidence.unconverged else "converged"
-        return Ending(status, round, combiner.weights, combiner.support(combined))
+        return Ending(status, round, combiner.weights, support)
 
 
 def _total(groups: Sequence[Evidence]) -> Evidence:

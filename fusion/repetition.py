@@ -10,7 +10,7 @@ MISLEADING = 0.7  # (sensors - 1) x correlation^4, above which summed evidence m
 
 def novelty(prior: GaussianMixture, shared_matrix: bool) -> float:
     """The share of a follower's evidence of the support that counts. At 0, the lead must find it alone."""
-    if not (shared_matrix and prior.sparse):
+    if not (shared_matrix and prior.sparse) or prior.gains.size:  # then sensors hear different positions
         return 1.0
     parts = prior.variances, np.square(prior.means), prior.mean_squares
     own, means, total = ((part * prior.weights).sum() for part in parts)

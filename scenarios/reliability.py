@@ -12,10 +12,11 @@ from scenarios.script import Script, launch
 FIRST_SEED = 300_000  # the planner's constants were chosen on seeds below this
 TRIALS = 50
 SIGNIFICANT = 0.002  # the chance of so few successes, below which a promise counts as broken
+FEATURES = [*[""] * 21, *["complex", "track"] * 3, "path loss", "coupled", "coupled"]
 EXACT_DB = -60.0  # errors below this are not compared
 
 
-def drawn(seed: int) -> dict[str, Any]:
+def drawn(seed: int, feature: str | None = None) -> dict[str, Any]:
     """A scenario that predictions claim to cover. `stretch` is its budget over the least, if it has one."""
     random = np.random.default_rng(seed)
 
@@ -48,8 +49,32 @@ def drawn(seed: int) -> dict[str, Any]:
     stretch = between(0.7, 1.5) if sometimes(0.3) else None
     if signal.keys() == {"n", "sparsity"} and sometimes(0.2):
         signal["prior"] = mixture(random, count, signal["n"], signal.pop("sparsity"))
-    scenario = {"seed": seed, "signal": signal, "sensors": sensors, "allocation": allocation}
-    return scenario | {"link": linked(random) if sometimes(0.3) else {}, "trials": TRIALS, "stretch": stretch}
+    scenario: dict[str, Any] = {"seed": seed, "signal": signal, "sensors": sensors, "allocation": allocation}
+    scenario |= {"link": linked(random) if sometimes(0.3) else {}, "trials": TRIALS, "stretch": stretch}
+    return beyond(scenario, str(random.choice(FEATURES)) if feature is None else feature, random)
+
+
+def beyond(scenario: dict[str, Any], feature: str, random: np.random.Generator) -> dict[str, Any]:
+    """With the feature switched on, and without the keys that it refuses."""
+    signal, sensors, allocation = (scenario[name] for name in ("signal", "sensors", "allocation"))
+    if feature and scenario["link"].get("mode") and feature != "track":
+        scenario["link"] = {"mode": "upload"}
+    if feature and allocation["rates"] in ("adaptive", "corner" * (feature != "track")):
+        allocation["rates"] = "optimal"
+    if feature in ("complex", "path loss"):
+        signal |= {"complex": feature == "complex" or bool(random.integers(2)), "correlation": 0}
+    if feature == "path loss":
+        signal.pop("prior", None)
+        signal |= {"n": min(signal["n"], 300), "path_loss": {"exponent": round(random.uniform(1, 4), 1)}}
+        scenario["target_rmse"] = 10 * float(np.max(sensors.get("noise_variance", 1e-6))) ** 0.5 / 4
+    if feature == "track":
+        signal |= {"windows": int(random.integers(2, 6)), "drift": round(random.uniform(0, 0.3), 2)}
+        scenario["fusion"] = {"track": True}
+    if feature == "coupled":
+        signal.pop("blocks", None)
+        signal |= {} if "prior" in signal else {"n": int(random.integers(2000, 12_000))}
+        sensors |= {"matrix": "coupled", "shared_matrix": False}
+    return scenario
 
 
 def linked(random: np.random.Generator) -> dict[str, Any]:
@@ -77,9 +102,9 @@ def mixture(random: np.random.Generator, count: int, n: int, sparsity: float) ->
     return csnet.GaussianMixture(np.array([0, n]), weights[None], *parts)
 
 
-def held(seed: int, backend: str) -> dict[str, Any]:
+def held(seed: int, backend: str, feature: str | None = None) -> dict[str, Any]:
     """What the plan of one scenario says, beside what its trials do."""
-    scenario = drawn(seed)
+    scenario = drawn(seed, feature)
     row = {"seed": seed, "reliability": scenario["allocation"]["reliability"], "refused": False}
     try:
         if stretch := scenario.pop("stretch"):
@@ -91,7 +116,9 @@ def held(seed: int, backend: str) -> dict[str, Any]:
     promised = not any("is short" in note for note in plan.notes)
     chance = binom.cdf(round(success * TRIALS), TRIALS, row["reliability"])
     errors = result.totals.error.sum(axis=-1)
-    median = 10 * np.log10(max(float(np.median(errors) / (plan.n * plan.energy.sum())), 1e-30))
+    median = 10 * np.log10(
+        max(float(np.median(errors) / (plan.n * result.windows * plan.energy.sum())), 1e-30)
+    )
     return row | {
         "promised": promised,
         "success_rate": success,

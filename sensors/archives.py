@@ -29,6 +29,13 @@ def read_archive(path: str | Path, what: str, version: int) -> Iterator[Any]:
         raise InputError(f"{path}: cannot be loaded as {what}: {error}") from None
 
 
+def read_array(path: str | Path, key: str) -> Any:
+    try:
+        return np.load(path)
+    except DAMAGED as error:
+        raise InputError(f"{key}: cannot read {path}: {error}") from None
+
+
 def write_archive(path: str | Path, overwrite: bool, **arrays: Any) -> None:
     """Under exactly this name."""
     try:

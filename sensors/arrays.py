@@ -7,40 +7,46 @@ from numpy.typing import ArrayLike, NDArray
 
 from sensors.errors import InputError
 
-Floats = NDArray[np.floating[Any]]
+Floats = NDArray[np.floating[Any]]  # signals, measurements and matrices may also be complex
 Ints = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
 
 
-def real_array(values: ArrayLike, name: str, dimensions: int | None = None) -> NDArray[Any]:
-    """`values` as an array of real numbers, not copied if it is one already."""
+def number_array(
+    values: ArrayLike, name: str, dimensions: int | None = None, real: bool = True
+) -> NDArray[Any]:
+    """`values` as an array of numbers, not copied if it is one already."""
     try:
         array = np.asarray(values)
     except ValueError:
         raise InputError(f"{name}: rows differ in length") from None
-    if array.dtype.kind == "c":
+    if real and array.dtype.kind == "c":
         raise InputError(f"{name}: complex values are not supported")
-    if array.dtype.kind not in "biuf":
+    if array.dtype.kind not in "biufc":
         raise InputError(f"{name}: expected numbers, got {array.dtype}")
     if dimensions is not None and array.ndim != dimensions:
         raise InputError(f"{name}: expected {dimensions} dimensions, got shape {array.shape}")
     return array
 
 
-def finite_array(values: ArrayLike, name: str, dimensions: int | None = None) -> Floats:
-    """`values` as finite float64 numbers in C order. The caller must not write to the result."""
-    array = np.asarray(real_array(values, name, dimensions), dtype=np.float64, order="C")
+def finite_array(values: ArrayLike, name: str, dimensions: int | None = None, real: bool = True) -> Floats:
+    """`values` as finite numbers of double precision in C order. The caller must not write to the result."""
+    array = doubled(number_array(values, name, dimensions, real))
     if not np.isfinite(array).all():
         raise InputError(f"{name}: contains NaN or infinity")
     return array
 
 
-def shaped(values: Any, shape: tuple[int, ...], name: str) -> Floats:
+def doubled(array: NDArray[Any]) -> Floats:
+    return np.asarray(array, complex if np.iscomplexobj(array) else float, order="C")
+
+
+def shaped(values: Any, shape: tuple[int, ...], name: str, real: bool = True) -> Floats:
     """What a user's function has returned, as `finite_array` gives it."""
-    array = finite_array(values, name)
+    array = finite_array(values, name, real=real)
     if array.shape != shape:
         raise InputError(f"{name}: should have shape {shape}, not {array.shape}")
-    return array
+    return array if real else array.astype(complex)
 
 
 def edges_of(sizes: ArrayLike) -> Ints:
@@ -49,8 +55,16 @@ def edges_of(sizes: ArrayLike) -> Ints:
 
 
 def row_squares(rows: Floats) -> Floats:
-    squares: Floats = np.einsum("ij,ij->i", rows, rows)
-    return squares
+    return np.ascontiguousarray(np.einsum("ij,ij->i", rows.conj(), rows).real)
+
+
+def squares(values: Floats) -> Floats:
+    """Of the magnitudes."""
+    return np.asarray((values * values.conj()).real)
+
+
+def energy_of(values: Floats) -> float:
+    return float(np.vdot(values, values).real)
 
 
 def whole(value: object, name: str, least: int, most: float = np.inf) -> int:

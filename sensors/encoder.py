@@ -60,15 +60,20 @@ class Encoder:
     def measurement_counts(self) -> Ints:
         return self.counts + reserved(self.ensemble, self.offsets)
 
+    @property
+    def sent(self) -> Ints:
+        """The real numbers in each sensor's measurements."""
+        return self.counts * self.ensemble.parts
+
     @cached_property
     def parts(self) -> Ints:
         """The packets of each sensor's window."""
-        return part_counts(self.counts, self.bits, bool(self.offsets.size), self.payload)
+        return part_counts(self.sent, self.bits, bool(self.offsets.size), self.payload)
 
     @cached_property
     def packet_sizes(self) -> tuple[Ints, Ints]:
         """Each of a window's packets' sensor, and its bytes."""
-        return packet_sizes(self.counts, self.bits, bool(self.offsets.size), self.payload)
+        return packet_sizes(self.sent, self.bits, bool(self.offsets.size), self.payload)
 
     def matrices(self, streams: Streams, dtype: type = np.float32) -> Operator:
         power = np.outer(self.power, self.column_power)
@@ -116,7 +121,7 @@ class Encoder:
             if self.records
             else [VERSION] * len(means)
         )
-        each, chosen = np.split(values, edges_of(self.counts)[1:-1]), self.ensemble.chosen
+        each, chosen = np.split(values.view(float), edges_of(self.sent)[1:-1]), self.ensemble.chosen
         rests: Any = [None] * len(each)
         if chosen is not None:
             rests = np.sqrt(row_squares(coefficients * ~chosen[self.sensors]))
@@ -142,9 +147,9 @@ class Encoder:
         self, payloads: Sequence[Sequence[bytes]], operator: Operator, noise: Floats
     ) -> tuple[Floats, Measurements]:
         """The inverse of `payloads`, from any of them. A sensor with none has measured zeros."""
-        starts, means, selects = operator.starts, np.zeros(self.offsets.shape), self.ensemble.selects
+        starts, means, selects = edges_of(self.sent), np.zeros(self.offsets.shape), self.ensemble.selects
         steps, rests = np.zeros((2, len(payloads)))
-        values, kept = np.zeros(starts[-1]), np.repeat([not own for own in payloads], self.counts)
+        values, kept = np.zeros(starts[-1]), np.repeat([not own for own in payloads], self.sent)
         for k, own in enumerate(payloads):
             for payload in own:
                 parts, bits = int(self.parts[k]), int(self.bits[k])
@@ -152,6 +157,8 @@ class Encoder:
                 found = unpack(payload, len(rows), bits, bool(means.size), parts, selects)
                 means[k], values[rows], steps[k], rests[k] = found
                 kept[rows] = True
+        if not self.ensemble.real:
+            values, kept = values.view(complex), kept[::2] & kept[1::2]
         operator = operator if kept.all() else KeptRows(operator, kept)
         likelihood = Gaussian(values[kept], operator.starts, noise)
         if selects or self.bits.min() > MOST_PLANNED_BITS:

@@ -55,7 +55,7 @@ class SensorGroup:
         self.state = State(
             prior,
             pseudo,
-            Posterior(np.zeros(pseudo.mean.shape), np.zeros(data.power.shape)),
+            Posterior(np.zeros_like(pseudo.mean), np.zeros(data.power.shape)),
             memory,
             self.stopping.start(),
             running=np.ones(count, dtype=bool),

@@ -67,7 +67,7 @@ def _moments(
                 keep = 1 / (1 + variances[k, b, c] * precision[k, g])
                 if means[k, b, c]:
                     data = data - means[k, b, c]
-                    shifts[place, b, c] += keep * precision[k, g] * (probability @ data)
+                    shifts[place, b, c] += keep * precision[k, g] * (probability * data).sum().real
                     trust[place, b, c] += keep * precision[k, g] * (count + INERTIA)
                 xx = (1 - keep) ** 2 * _weighted(probability, data, data) + count * variances[k, b, c] * keep
                 for j in range(rank):
@@ -87,5 +87,5 @@ def _moments(
 def _weighted(weights: Floats, first: Floats, second: Floats) -> float:
     total = 0.0
     for i in range(len(weights)):
-        total += weights[i] * first[i] * second[i]
+        total += weights[i] * (first[i].conjugate() * second[i]).real
     return total

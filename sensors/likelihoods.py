@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import chdtri
 
-from sensors.arrays import Floats, Ints, Mask
+from sensors.arrays import Floats, Ints, Mask, squares
 from sensors.compiled import kernel
 from sensors.operators.base import Operator
 from sensors.priors.mixture import GaussianMixture
@@ -28,6 +28,10 @@ class Gaussian:
     def counts(self) -> Ints:
         return self.starts[1:] - self.starts[:-1]
 
+    @property
+    def real(self) -> bool:
+        return np.isrealobj(self.values)
+
     @cached_property
     def vectors(self) -> list[Floats]:
         return np.split(self.values, self.starts[1:-1])
@@ -39,7 +43,7 @@ class Gaussian:
 
     def mean_squares(self, values: Floats) -> Floats:
         """Of each sensor's part of these values, which is zero if it has none."""
-        sums = np.add.reduceat(np.append(np.square(values), 0), self.starts[:-1])
+        sums = np.add.reduceat(np.append(squares(values), 0), self.starts[:-1])
         return sums / np.where(self.counts, self.counts, np.inf)
 
     def plausible(self, noise: Floats) -> Floats:
@@ -62,11 +66,11 @@ class Gaussian:
         _target(self.values, self.starts, slopes, damping, active, target := previous.copy())
         return operator.fused(x if damping == 1 else damping * x, target, active)
 
-    def explains(self, sensors: Ints, squares: Floats, freedom: Ints) -> Mask:
+    def explains(self, sensors: Ints, residuals: Floats, freedom: Ints) -> Mask:
         """Whether noise can leave these squared residuals, with so many degrees of freedom."""
         noise = 0.0 if self.noise is None else self.noise[sensors]
         allowed = noise * chdtri(freedom, 1e-6) + ROUNDING * self.mean_square[sensors] * freedom
-        return np.asarray(squares <= allowed)
+        return np.asarray(residuals <= allowed)
 
 
 @kernel

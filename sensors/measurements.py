@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse.linalg import aslinearoperator
 
-from sensors.arrays import Floats, Ints, finite_array
+from sensors.arrays import Floats, Ints, doubled, finite_array
 from sensors.bases import smooth_spectrum
 from sensors.likelihoods import NOISE_FLOOR, Gaussian
 from sensors.operators.base import Operator
@@ -33,8 +33,8 @@ class Measurements:
         self.groups, self.power = VarianceGroups.of_bands(edges), power
 
     def matrix(self, sensor: int) -> Floats:
-        """In float64 and C order. The caller must not write to it."""
-        return np.asarray(self.operator.matrix(sensor), np.float64)
+        """In double precision and C order. The caller must not write to it."""
+        return doubled(self.operator.matrix(sensor))
 
     def linear_operator(self, sensor: int) -> Any:
         return self.operator.implicit(sensor) or aslinearoperator(self.matrix(sensor))
@@ -111,7 +111,8 @@ class UsersMeasurements(Measurements):
     def ensemble(self) -> Ensemble:  # type: ignore[override]
         first = self.matrices[0]
         kind = "gaussian" if self._taken_in[2] else first
-        return Ensemble(kind, (first.shape[1],), shared=len(set(map(id, self.matrices))) < len(self.matrices))
+        shared = len(set(map(id, self.matrices))) < len(self.matrices)
+        return Ensemble(kind, (first.shape[1],), shared=shared, real=self.likelihood.real)
 
     def _products(self, signals: Floats) -> Floats:
         return np.concatenate([matrix @ x for matrix, x in zip(self.matrices, signals, strict=True)])
@@ -120,7 +121,7 @@ class UsersMeasurements(Measurements):
         matrix = self.matrices[sensor]
         if not isinstance(matrix, np.ndarray):
             matrix = (matrix.T @ np.eye(matrix.shape[0])).T
-        view = finite_array(matrix, f"sensor {sensor + 1}'s matrix").view()
+        view = finite_array(matrix, f"sensor {sensor + 1}'s matrix", real=False).view()
         view.flags.writeable = False
         return view
 

@@ -38,8 +38,15 @@ class StoppingRule:
 
         One that converges before it is through still does: its slow progress may get the others through.
         """
-        before, stepping = (state.posterior.mean, state.pseudo.residual), active.copy()
-        count = _judge(new[:], before, self.tolerance, self.near, state.progress[:], stepping)
+        before, stepping = (state.posterior.mean.view(float), state.pseudo.residual), active.copy()
+        count = _judge(
+            (new.mean.view(float), new.variance),
+            before,
+            self.tolerance,
+            self.near,
+            state.progress[:],
+            stepping,
+        )
         return state.progress, stepping[:count]
 
 

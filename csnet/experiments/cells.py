@@ -8,7 +8,7 @@ from typing import Any
 from csnet.experiments.fingerprints import fingerprints
 from csnet.experiments.journal import Journal
 from csnet.fitting.steps import planned
-from csnet.results.plans import decibels
+from csnet.results.plans import EVEN, decibels
 from csnet.results.totals import ratio
 from csnet.simulation.backend import Backend, Call
 from csnet.simulation.results import Progress
@@ -79,7 +79,7 @@ def _trials(key: str, cell: Simulation, indices: Sequence[int]) -> tuple[str, li
         with cell.scenario.blamed():
             trial = run_trial(backend, cell, index)
         totals, success = trial.totals, trial.totals.on_target(cell.model.plan)
-        row = {
+        row: Row = {
             "trial": index,
             "nmse_db": totals.nmse_db,
             "worst_nmse_db": decibels(float(totals.nmse.max())),
@@ -92,5 +92,8 @@ def _trials(key: str, cell: Simulation, indices: Sequence[int]) -> tuple[str, li
             "bytes": float(totals.bytes.sum()),
             "seconds": trial.seconds,
         }
+        if trial.tally is not None:
+            row |= {"active": trial.tally[0].sum(), "missed": trial.tally[0, : EVEN + 1].sum()}
+            row |= {"inactive": trial.tally[1].sum(), "false_alarms": trial.tally[1, EVEN + 1 :].sum()}
         rows.append(row | ({"spline_nmse_db": totals.spline_nmse_db} if cell.scenario.real else {}))
     return key, rows, time.perf_counter() - started

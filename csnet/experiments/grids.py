@@ -208,5 +208,5 @@ def _for_decoder(scenario: Scenario, decoder: Any, denoiser: Any) -> dict[str, A
     options = {
         name: value for name, value in (scenario.fusion.options or {}).items() if name in fusion.option_names
     }
-    changes = dict.fromkeys(unused_by(fusion)) | keys | {"fusion.options": options or None}
+    changes = dict.fromkeys([*unused_by(fusion), "fusion.track"]) | keys | {"fusion.options": options or None}
     return changes | (dict.fromkeys(["link.mode", "link.delay"]) if fusion.kind.needs_upload else {})

@@ -28,6 +28,11 @@ def summarised(
     }
     if "spline_nmse_db" in trials:
         row["spline_nmse_db"] = _mean_db(trials["spline_nmse_db"])
+    if "missed" in trials:
+        row["predicted_missed_detection"] = plan.predicted_missed_detection
+        row["missed_detection"] = trials["missed"].sum() / max(trials["active"].sum(), 1)
+        row["predicted_false_alarm"] = plan.predicted_false_alarm
+        row["false_alarm"] = trials["false_alarms"].sum() / max(trials["inactive"].sum(), 1)
     if baseline:
         ours, theirs = (pd.DataFrame(side)["nmse_db"].clip(lower=EXACT_DB) for side in (rows, baseline))
         gap = ours - theirs

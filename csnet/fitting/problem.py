@@ -1,17 +1,21 @@
 """The planning problem that a scenario poses."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from csnet.planning.advice import noise_floor
 from csnet.planning.budget import ROUNDING
+from csnet.planning.coupling import CouplingPlanner
 from csnet.planning.planner import Planner
 from csnet.planning.policies import BUILT_IN, Listed
 from csnet.planning.powers import column_rule
 from csnet.planning.problem import Problem
+from csnet.planning.tracking import TrackingPlanner
 from csnet.priors import Fitted
 from csnet.results.plans import Plan
 from csnet.scenario.plugins import name_of, resolve
@@ -24,6 +28,7 @@ from fusion.decoders.base import DEFAULT_TARGET
 from fusion.decoders.message_passing import round_limit
 from fusion.recordings.profile import Profile
 from fusion.repetition import novelty
+from fusion.tracking import Track
 from sensors.arrays import Floats
 from sensors.bases import Basis
 from sensors.encoder import reserved
@@ -104,7 +109,7 @@ def planner_of(
     least_bits = (
         np.ceil(np.interp(statistics.profile.doubt, [0, 0.25], [1, 9])) if statistics.profile else 1.0
     )
-    return Planner(
+    return _kind(scenario)(
         problem,
         policy,
         draft,
@@ -113,6 +118,14 @@ def planner_of(
         _bits(scenario, problem, policy),
         least_bits,
     )
+
+
+def _kind(scenario: Scenario) -> Callable[..., Planner]:
+    fusion = scenario.fusion
+    if scenario.tracks:
+        drift = scenario.signal.drift if fusion.track is True else fusion.track
+        return partial(TrackingPlanner, track=Track(drift, drift))
+    return partial(CouplingPlanner, limited=bool(fusion.max_rounds)) if scenario.coupled else Planner
 
 
 def _bits(scenario: Scenario, problem: Problem, policy: Any) -> str:
@@ -138,7 +151,11 @@ def _policy(rates: Any, problem: Problem, known: bool) -> Any:
     budget = problem.budget or problem.bytes
     if budget is None and not (known or problem.sparse):
         raise InputError("allocation.budget: is needed where the prior is learned from the measurements")
-    return policy
+    if budget is None and problem.target is None:
+        raise InputError("allocation: a variance for each position needs rates, a budget or target_rmse")
+    if problem.prior.gains.size and rates in ("corner", "adaptive"):
+        raise InputError(f"allocation.rates: {rates!r} cannot go with a variance for each position")
+    return BUILT_IN["equal"] if problem.prior.gains.size and rates == "optimal" else policy
 
 
 def _problem(
@@ -192,6 +209,7 @@ def _problem(
         sends_mean=bool(statistics.offsets.size),
         copies=np.ones(count),
         profile=statistics.profile if ensemble.selects else None,
+        parts=ensemble.parts,
     )
 
 
@@ -200,7 +218,7 @@ def _with_target(scenario: Scenario, problem: Problem, names: list[str]) -> Prob
         return replace(problem, target=np.full(problem.count, 10 ** (scenario.target_db / 10)))
     if (rmse := targets(scenario, "target_rmse", names)) is not None:
         return replace(problem, target=rmse**2 / np.maximum(problem.prior.energy, 1e-100))
-    if scenario.real:
+    if scenario.real or problem.prior.gains.size:  # whose sensors may hear next to nothing in a trial
         return problem
     floor = noise_floor(problem, rate=1.0)
     target = np.maximum(DEFAULT_TARGET, np.minimum(10 * floor, (1 + floor) / 2))
@@ -230,7 +248,7 @@ def _assumptions(scenario: Scenario, ensemble: Ensemble) -> list[str]:
         "the joint decoder": not scenario.fusion.kind.predicted,
         "a fully shared support": scenario.signal.private_sparsity,
         "signals that follow the prior": given(scenario, ["signal.amplitudes", "signal.source"]),
-        "independent Gaussian matrices": not (ensemble.independent or ensemble.selects)
+        "independent Gaussian matrices": not (ensemble.independent or ensemble.selects or scenario.coupled)
         or (ensemble.shared and scenario.real),
         "the DCT as the basis": not ensemble.orthonormal,
     }

@@ -10,6 +10,7 @@ from csnet.fitting.defaults import matrices, settled
 from csnet.fitting.problem import Statistics, planner_of
 from csnet.fitting.training import train
 from csnet.fitting.validation import compared, validated
+from csnet.fitting.variances import variances
 from csnet.fitting.worst_case import for_the_worst_case
 from csnet.model.coding import coded
 from csnet.model.model import Model
@@ -24,6 +25,7 @@ from csnet.simulation.network import Network
 from csnet.simulation.recorded import Recorded
 from csnet.simulation.simulation import Signals, Simulation
 from csnet.simulation.synthetic import Synthetic
+from sensors.archives import read_array
 from sensors.arrays import finite_array
 from sensors.bases import Cosines
 from sensors.errors import InputError
@@ -56,8 +58,10 @@ def prepared(scenario: Scenario, simulated: bool = True, recorded: Recorded | No
                 "part, and a prior that is fitted on it"
             )
         kind, *rivals = matrices(scenario, profiled, saved.matrix if saved else None)
-        matrix = _matrix(kind, math.prod(signals.shape))
-        ensemble = Ensemble(matrix, signals.shape, statistics.basis, scenario.sensors.shared_matrix)
+        matrix = _matrix(kind, math.prod(signals.shape), real := not scenario.signal.complex)
+        ensemble = Ensemble(
+            matrix, signals.shape, statistics.basis, scenario.sensors.shared_matrix, real=real
+        )
         network = Network.of(scenario, signals.names)
         planner = planner_of(scenario, signals, statistics, ensemble, network.radio)
         link = scenario.link.bits, network.radio.transceiver.payload
@@ -155,11 +159,18 @@ def _stated(scenario: Scenario, signals: Synthetic, subsampled: bool) -> Statist
         prior = own_prior(signal.prior, "signal.prior", count, signal.n)
     else:
         sparsity, shares = [block.sparsity for block in blocks], [block.share for block in blocks]
+        variance = variances(scenario, count)
         try:
-            stated = BernoulliGaussian(sparsity or signal.sparsity, 1.0, signal.correlation, shares or None)
+            stated = BernoulliGaussian(
+                sparsity or signal.sparsity, variance, signal.correlation, shares or None
+            )
             prior = stated.mixture(count, signal.n)
         except InputError as error:
             raise InputError(f"signal.{'blocks: ' if 'block' in str(error) else ''}{error}") from None
+    if signal.complex and prior.rank:
+        raise InputError("signal.prior: a correlated one cannot go with signal.complex")
+    if scenario.coupled and (len(prior.weights) > 1 or prior.gains.size or not prior.sparse):
+        raise InputError("sensors.matrix: 'coupled' needs a sparse prior that is the same at every position")
     # Samples of the non-zeros themselves would miss most of them, so these are taken to be frequencies.
     basis = Cosines((signal.n,)) if subsampled else None
     known = signal.source is None or signal.prior is not None
@@ -168,15 +179,13 @@ def _stated(scenario: Scenario, signals: Synthetic, subsampled: bool) -> Statist
     return Statistics(basis, prior, prior, known, energy, np.zeros((count, 0)), [])
 
 
-def _matrix(value: Any, samples: int) -> Any:
+def _matrix(value: Any, samples: int, real: bool) -> Any:
     if isinstance(value, str) and value.lower().endswith(".npy"):
-        try:
-            value = np.load(value)
-        except (OSError, ValueError, EOFError) as error:
-            raise InputError(f"sensors.matrix: cannot read {value}: {error}") from None
+        value = read_array(value, "sensors.matrix")
     value = resolve(value, "sensors.matrix")
     if isinstance(value, np.ndarray):
-        value = finite_array(value, "sensors.matrix", 2)
+        value = finite_array(value, "sensors.matrix", 2, real)
+        value = value if real else value.astype(complex)
     if hasattr(value, "shape") and value.shape[1] != samples:
         raise InputError(f"sensors.matrix: should have {samples} columns, not {value.shape[1]}")
     return value

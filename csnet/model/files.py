@@ -16,7 +16,7 @@ from sensors.coders.coders import CODERS
 from sensors.operators.ensemble import Ensemble
 from sensors.priors.mixture import GaussianMixture
 
-FORMAT = 3
+FORMAT = 4
 FACTS = "known", "seed", "bits", "payload", "sample_seconds", "reading", "identity"
 
 
@@ -45,7 +45,7 @@ def parts_of(stored: Any) -> dict[str, Any]:
     shape, name = tuple(parts["shape"]), parts["basis"]
     basis = DictionaryBasis(parts["atoms"]) if "atoms" in stored else name and named_basis(name, shape)
     return {name: parts[name] for name in (*FACTS, "offsets")} | {
-        "plan": Plan(**plan),
+        "plan": Plan.restored(plan),
         "prior": GaussianMixture(**prior).mixture(len(plan["names"]), int(prior["edges"][-1])),
         "ensemble": Ensemble(parts["matrix"], shape, basis, parts["shared_matrix"]),
         "profile": Profile(**profile) if profile else None,

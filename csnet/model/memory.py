@@ -10,7 +10,7 @@ from sensors.encoder import Encoder
 from sensors.errors import InputError
 from sensors.machine import available_memory
 from sensors.priors.mixture import GaussianMixture
-from sensors.steps.linear import solved_directly
+from sensors.steps.linear import factorises
 from sensors.steps.vamp import VampStep
 
 __all__ = ["Node", "available_memory", "check_memory", "placed", "working_bytes"]
@@ -27,13 +27,14 @@ class Node(NamedTuple):
 def working_bytes(decoder: Decoder, rounds: Rounds, encoder: Encoder, prior: GaussianMixture) -> float:
     """What these sensors' matrices and decoding take, at the greatest number of rounds."""
     n, counts, ensemble = prior.n, encoder.counts.astype(float), encoder.ensemble
-    needed = ensemble.bytes_needed(encoder.counts, n) + 8.0 * WORKING_ARRAYS * n * len(counts)
+    size = 8.0 * ensemble.parts  # of a value
+    needed = ensemble.bytes_needed(encoder.counts, n) + size * WORKING_ARRAYS * n * len(counts)
     if isinstance(decoder, ColumnDecoder):
-        return needed + 24 * n * float(counts.sum())
+        return needed + 3 * size * n * float(counts.sum())
     if ensemble.selects:
         return needed
-    if rounds.method.step is VampStep and (ensemble.independent or solved_directly(int(counts.max()), n)):
-        return needed + float(8 * n * counts.sum() + (8 * len(prior.weights) + 16) * counts @ counts)
+    if rounds.method.step is VampStep and factorises(ensemble, counts):
+        return needed + size * float(n * counts.sum() + (len(prior.weights) + 2) * counts @ counts)
     return needed
 
 

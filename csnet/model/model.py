@@ -83,6 +83,7 @@ class Model:
     reading: dict[str, Any] = field(default_factory=dict)
     identity: int = 0
     loaded: Decoder | None = None  # the decoder, where a user's module has been loaded already
+    log_odds: Floats | None = None  # in a simulation that tracks: what fusion knows of the next window
 
     def encode(self, values: Any, start: int = 0) -> list[Packet]:
         """The packets that the sensors would send of these samples: one or more for each sensor and window.
@@ -172,7 +173,9 @@ class Model:
             gaps, _, told = framing.message(k, list(filter(is_frame, payloads[k])))
             missing[k] = gaps | (not told)  # any of it may then be a straight line
         data.bridged = missing.mean(axis=1) * heard if encoder.records else 0.0
-        received = Received(data, self.prior, self.known, self._target, None, support, watch, self.profile)
+        received = Received(
+            data, self.prior, self.known, self._target, self.log_odds, support, watch, self.profile
+        )
         found = self.decoder.decode(received)
         if (
             found.expected_mse is None and encoder.records
@@ -230,7 +233,7 @@ class Model:
     def encoder(self) -> Encoder:
         plan, edges = self.plan, self.prior.edges
         shared = (
-            replace(self.ensemble, chosen=plan.chosen),
+            replace(self.ensemble, chosen=plan.chosen, coupling=plan.coupling),
             edges,
             np.resize(plan.column_power, len(edges) - 1),
             self.payload,
@@ -255,8 +258,10 @@ class Model:
     def rounds(self) -> Rounds:
         """The decoder's over a link or, if it has none, those in which it would learn what it needs."""
         decoder = self.decoder if isinstance(self.decoder, MessagePassing) else Joint()
-        network = self.prior, self.known, self.counts, self.ensemble, self._target
-        return decoder.rounds(*network, self.bits if isinstance(self.bits, int) else None, linked=True)
+        network = self.prior, self.known, self.counts, self.encoder.ensemble, self._target
+        return decoder.rounds(
+            *network, self.bits if isinstance(self.bits, int) else None, self.log_odds, linked=True
+        )
 
     def __repr__(self) -> str:
         window = " x ".join(map(str, self.ensemble.shape))

@@ -14,7 +14,7 @@ class Presentable:
     @classmethod
     def of(cls, data: Any) -> Self:
         parts = {part.name: getattr(data, part.name) for part in fields(data)}
-        return cls(**parts | ({"plan": Plan.of(parts["plan"])} if "plan" in parts else {}))
+        return cls(**parts | {key: Plan.of(parts[key]) for key in ("plan", "later") if parts.get(key)})
 
     def __repr__(self) -> str:
         return as_text(self)

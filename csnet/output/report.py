@@ -107,6 +107,21 @@ def _plan_answer(plan: Plan) -> list[str]:
             level(decibels(float(value))) for value in (plan.target.min(), plan.target.max())
         )
         lines[0] += f" Each sensor's target is {' to '.join(levels)} dB."
+    if later := plan.later:
+        lines.append(
+            f"That is the first of {plan.windows:,} windows. Each later one takes "
+            f"{counted(int(later.measurements.sum()), 'measurement')}, and the budget is the mean over all."
+        )
+    if (design := plan.coupling) and design.blocks > 1:
+        lines.append(
+            f"The matrices are coupled in {design.blocks} blocks. The first has {design.seed:g} times the "
+            f"others' rows, and the limit is {design.rounds:,} rounds."
+        )
+    if plan.predicted_detection is not None:
+        lines.append(
+            f"It predicts a rate of {plan.predicted_missed_detection:.3g} for missed detection, and of "
+            f"{plan.predicted_false_alarm:.3g} for false alarms."
+        )
     if 1 < len(plan.column_power) <= 6:
         lines.append(f"Column power by block: {', '.join(f'{power:.3g}' for power in plan.column_power)}.")
     return lines
@@ -118,6 +133,7 @@ def _range(values: Floats) -> str:
 
 def _plan_columns(plan: Plan) -> dict[str, Floats]:
     columns = {"rate": plan.rates, "measurements": plan.measurements * 1.0, "power": plan.power}
+    columns |= {"later rate": plan.later.rates} if plan.later else {}
     columns |= {} if plan.bits is None else {"bits": plan.bits * 1.0}
     return columns | {"noise": plan.noise_variance, "predicted MSE": plan.predicted_mse}
 
@@ -142,6 +158,12 @@ def _result(result: Result) -> Description:
     if result.scenario.real and (greatest := result.max_error) is not None:
         answer[0] += (
             f" The greatest error is {greatest.max():.3g}, at sensor {plan.names[greatest.argmax()]}."
+        )
+    if result.detection is not None:
+        answer.append(
+            f"Missed detection: {result.missed_detection:.3g} "
+            f"(predicted {plan.predicted_missed_detection:.3g}). "
+            f"False alarms: {result.false_alarm:.3g} (predicted {plan.predicted_false_alarm:.3g})."
         )
     if result.transform_bytes:
         answer.append(

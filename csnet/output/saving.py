@@ -31,6 +31,7 @@ JOURNAL = "trials.jsonl"
 PLOTS = {  # the functions of `csnet.plots`, with their captions
     "allocation": "The rates, and the error that goes with them.",
     "convergence": "The first window's error in each round, beside state evolution, which has no damping.",
+    "detection": "Errors in finding the active positions, beside their prediction.",
     "signals": "Signal and reconstruction, in the first trial.",
     "network": "Who sends to whom, and the energy that each sensor uses.",
     "errors": "Measured error beside the prediction.",
@@ -139,6 +140,7 @@ def _plots(subject: Any) -> list[tuple[str, str, Any]]:
         names = ["allocation"]
     elif isinstance(subject, Result):
         names = ["allocation", *["convergence"] * (len(subject.history) > 0), "signals", "network"]
+        names = ["detection"] * (subject.detection is not None) + names
     elif subject.kind == "lifetime":
         names = ["lifetimes"]
     else:

@@ -18,7 +18,7 @@ from sensors.archives import DAMAGED
 from sensors.errors import InputError
 from sensors.priors.mixture import GaussianMixture
 
-FORMAT = 3
+FORMAT = 4
 RECORD, ARRAYS = "results.json", "arrays.npz"
 
 
@@ -46,10 +46,11 @@ def read(folder: Path) -> Plan | Result | Experiment:
         if record["format"] == 1 and record["type"] == "Result":
             _migrate(stored)
         if record["type"] == "Plan":
-            return Plan(**stored)
+            return Plan.restored(stored)
         stored["scenario"] = Scenario(**stored["scenario"])
         if record["type"] == "Result":
-            kinds = {"plan": Plan, "prior": GaussianMixture, "totals": Totals, "profile": Profile}
+            stored["plan"] = Plan.restored(stored["plan"])
+            kinds = {"prior": GaussianMixture, "totals": Totals, "profile": Profile}
             return Result(
                 **stored | {key: kind(**stored[key]) for key, kind in kinds.items() if stored.get(key)}
             )

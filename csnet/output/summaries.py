@@ -9,14 +9,16 @@ from csnet.results.plans import Plan
 from csnet.results.runs import Result
 
 PLAN = """policy names n rates measurements power column_power noise_variance budget predicted_mse
-    predicted_nmse_db bits bytes matrix notes"""
+    predicted_nmse_db bits bytes matrix notes later_rates predicted_missed_detection predicted_false_alarm"""
 RESULT = """trials mse rmse max_error nmse_db spline_nmse_db psnr_db success_rate status rounds
-    sensor_updates bytes packets airtime latency lifetime_days seconds windows_on_target transform_bytes"""
+    sensor_updates bytes packets airtime latency lifetime_days seconds windows_on_target transform_bytes
+    missed_detection false_alarm"""
 
 
 def summary(subject: Any) -> dict[str, Any]:
     if isinstance(subject, Plan):
-        return _attributes(subject, PLAN) | _classes(subject)
+        coupling = {"coupling": subject.coupling and subject.coupling._asdict()}
+        return _attributes(subject, PLAN) | coupling | _classes(subject)
     if not isinstance(subject, Result):
         columns = columns_of(subject.table)
         rows = [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]

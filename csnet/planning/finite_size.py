@@ -6,7 +6,7 @@ and its error strays from the mean. State evolution is run at a tail quantile, a
 
 from dataclasses import replace
 from functools import lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy.special import bdtrik, chdtrc, chdtri, fdtrc, fdtri, ndtr, ndtri, pdtr
@@ -17,6 +17,7 @@ from fusion.decoders.message_passing import round_limit
 from fusion.schedules import lead_of
 from sensors.arrays import Floats
 from sensors.packets import part_counts
+from sensors.priors.mixture import GaussianMixture, MmseFunction
 
 if TYPE_CHECKING:
     from csnet.planning.problem import Problem
@@ -73,11 +74,7 @@ class FiniteSize:
             growth = self.largest_support(deviations) / problem.sparsity
             most = 1 / np.maximum(prior.sparsity, 1e-300)[:, None]
             prior = replace(prior, weights=prior.weights * np.minimum(growth, most))
-        witnesses = problem.copies
-        if problem.novelty < 1:
-            witnesses = problem.novelty * witnesses
-            witnesses[lead_of(rates, problem.noise_at(rates))] += 1 - problem.novelty
-        mmse = prior.mmse(witnesses, support_known, rough=not exact)
+        mmse = self._mmse(prior, self.witnesses(rates), support_known, not exact)
         doubt = Doubt(0.0) if support_known else Doubt(1.0, self.hardness * deviations)
         projections = np.maximum(rates - problem.reserved / problem.n, 0.5 / problem.n)
         tolerance = (1e-8 if exact else 1e-5) if problem.sparse else 3e-3
@@ -101,6 +98,20 @@ class FiniteSize:
         lost = (problem.bits == 1) * (6e-4 + 0.57 / counts) * (1 + deviations**2)
         lost += problem.lost ** self._runs(rates) if exact or not self.finite else 0
         return replace(found, mse=found.mse + np.minimum(lost, 1) * (prior.energy - found.mse))
+
+    def witnesses(self, rates: Floats) -> Floats:
+        """How many real sensors' evidence each entry is worth."""
+        problem = self.problem
+        witnesses = problem.novelty * problem.copies
+        if problem.novelty < 1:
+            witnesses[lead_of(rates, problem.noise_at(rates))] += 1 - problem.novelty
+        return witnesses * problem.parts
+
+    def _mmse(self, prior: GaussianMixture, *arguments: Any) -> MmseFunction:
+        if not self.problem.hint:
+            return prior.mmse(*arguments)
+        cases = [(share, case.mmse(*arguments)) for share, case in self.problem.hint.cases(prior)]
+        return lambda precision: np.asarray(sum(share * mmse(precision) for share, mmse in cases))
 
     def arriving(self, rates: Floats, deviations: float) -> Floats:
         """The share of each sensor's measurements that is not lost, in a trial at this quantile."""

@@ -14,7 +14,7 @@ from csnet.planning.coefficients import Chosen
 from csnet.planning.policies import Unreachable
 from csnet.planning.powers import best_column_power, best_sensor_power
 from csnet.planning.problem import Allocation, Observation, Problem
-from csnet.results.plans import Plan
+from csnet.results.plans import THRESHOLDS, Plan
 from sensors.arrays import Floats
 from sensors.errors import InputError, blaming
 from sensors.packets import FULL_BITS, MOST_PLANNED_BITS
@@ -35,6 +35,11 @@ class Planner:
     @property
     def adaptive(self) -> bool:
         return hasattr(self.policy, "update")
+
+    @property
+    def log_odds(self) -> Floats | None:
+        """What fusion knows of each position of the next window, beyond the prior."""
+        return None
 
     def fresh(self) -> Planner:
         """With its own copy of a policy that changes as it is used."""
@@ -70,6 +75,7 @@ class Planner:
             self.allotted(self.draft, self.problem, rates),
             predicted_mse=prediction.mse,
             predicted_history=prediction.history,
+            predicted_detection=self._detection(rates),
             notes=notes + self.draft.notes,
         )
 
@@ -85,6 +91,14 @@ class Planner:
             bytes=None if self.bits == "messages" else problem.bytes_of(Allocation(rates)),
             chosen=predictor.chosen(rates) if isinstance(predictor := problem.predictor, Chosen) else None,
         )
+
+    def _detection(self, rates: Floats) -> Floats | None:
+        problem, prior = self.problem, self.problem.prior
+        if problem.parts == 1 and not prior.gains.size:
+            return None
+        weights = np.array([prior.sparsity, 1 - prior.sparsity]) * prior.shares
+        weights /= np.maximum(weights.sum(axis=1, keepdims=True), 1e-300)
+        return np.asarray(np.einsum("ebt,eb->et", problem.detection(rates, THRESHOLDS), weights))
 
     def _priced(self) -> Planner:
         """With the problem in bytes, where those are the budget or the bits are to be chosen."""

@@ -9,10 +9,14 @@ from numpy.typing import ArrayLike
 
 from csnet.planning.coefficients import Chosen
 from csnet.planning.finite_size import FiniteSize
+from csnet.planning.waves import Wave
 from csnet.results.plans import decibels
+from csnet.theory.detection import detection_errors
+from csnet.theory.hints import Hint
 from fusion.recordings.profile import Profile
 from sensors.arrays import Floats, Ints, finite_array
 from sensors.errors import InputError
+from sensors.operators.coupled import Coupling
 from sensors.packets import FULL_BITS, packet_sizes
 from sensors.priors.mixture import GaussianMixture
 
@@ -117,6 +121,9 @@ class Problem:
     sends_mean: bool
     copies: Floats  # how many equal sensors each entry stands for: 1, outside the planner's own search
     profile: Profile | None = None  # where the sensors send chosen coefficients
+    parts: int = 1  # real numbers in a value
+    hint: Hint | None = None  # from the window before, where the support is tracked
+    coupling: Coupling | None = None
 
     @property
     def n(self) -> int:
@@ -137,7 +144,7 @@ class Problem:
 
     @cached_property
     def predictor(self) -> FiniteSize:
-        return (Chosen if self.profile else FiniteSize)(self)
+        return (Chosen if self.profile else Wave if self.coupling else FiniteSize)(self)
 
     def predict(self, allocation: Allocation) -> Prediction:
         """The error under an allocation, by state evolution: `.mse` for each sensor, and `.nmse_db`.
@@ -153,6 +160,18 @@ class Problem:
         nmse = mse @ classes.copies / max(float(self.prior.energy @ self.copies), 1e-300)
         return Prediction(mse[entry], decibels(float(nmse)), history, risk)
 
+    def detection(self, rates: Floats, thresholds: Floats) -> Floats:
+        """The chances of a miss and of a false alarm in a typical trial: (2, bands, thresholds)."""
+        classes, first, _ = self.classes(rates)
+        predictor, prior = classes.predictor, classes.prior
+        precision = predictor.power / predictor.evolve(rates[first]).variance[:, None]
+        cases = self.hint.cases(prior) if self.hint else [(np.ones(len(prior.sparsity)), prior)]
+        errors = np.zeros((2, len(prior.sparsity), len(thresholds)))
+        for share, case in cases:
+            own = detection_errors(case, predictor.witnesses(rates[first]), precision, thresholds)
+            errors += own * (share * np.array([case.sparsity, 1 - case.sparsity]))[..., None]
+        return np.asarray(errors / np.maximum([prior.sparsity, 1 - prior.sparsity], 1e-300)[..., None])
+
     def bytes_of(self, allocation: Allocation) -> int:
         """Of all sensors' packets in a window, with their framing."""
         uploads = self.with_bits(allocation.bits).uploads(self.each(allocation.rates, "rates"))
@@ -161,7 +180,7 @@ class Problem:
 
     def uploads(self, rates: Floats) -> tuple[Ints, Ints, bool, int | None]:
         """What packets depend on: each sensor's values and bits, whether a mean is sent, and the limit."""
-        counts = np.maximum(np.rint(rates * self.n).astype(np.int64) - self.reserved, 1)
+        counts = np.maximum(np.rint(rates * self.n).astype(np.int64) - self.reserved, 1) * self.parts
         return (
             counts,
             np.where(self.bits, self.bits, FULL_BITS).astype(np.int64),
@@ -234,21 +253,19 @@ class Problem:
         """
         if not self.sparse:  # a fitted prior differs for every sensor
             return self, np.arange(self.count), np.arange(self.count)
-        arrays = {name: getattr(self, name) for name in PER_SENSOR if getattr(self, name) is not None}
         model = [
             array.reshape(self.count, -1)
-            for array in (self.prior.variances, self.prior.factors, self.prior.means)
+            for array in (self.prior.variances, self.prior.factors, self.prior.means, self.prior.gains)
         ]
-        table = np.column_stack([*arrays.values(), *model, *features])
+        table = np.column_stack([*self._arrays.values(), *model, *features])
         _, first, entry = np.unique(table, axis=0, return_index=True, return_inverse=True)
-        chosen = {name: values[first] for name, values in arrays.items()}
-        return (
-            replace(
-                self,
-                prior=self.prior.of(first),
-                copies=np.bincount(entry, self.copies).astype(float),
-                **chosen,
-            ),
-            first,
-            entry,
-        )
+        return self.of(first, np.bincount(entry, self.copies).astype(float)), first, entry
+
+    def of(self, sensors: Ints, copies: Floats) -> Problem:
+        """With only these sensors, each of which stands for so many."""
+        chosen: dict[str, Any] = {name: values[sensors] for name, values in self._arrays.items()}
+        return replace(self, prior=self.prior.of(sensors), copies=copies, **chosen)
+
+    @property
+    def _arrays(self) -> dict[str, Floats]:
+        return {name: getattr(self, name) for name in PER_SENSOR if getattr(self, name) is not None}

@@ -4,7 +4,13 @@ from .dictionaries import (
     error_history as error_history,
 )
 from .experiments import errors as errors, lifetimes as lifetimes, success as success
-from .runs import allocation as allocation, convergence as convergence, network as network, signals as signals
+from .runs import (
+    allocation as allocation,
+    convergence as convergence,
+    detection as detection,
+    network as network,
+    signals as signals,
+)
 from .theory import (
     minimax_transitions as minimax_transitions,
     noise_sensitivity as noise_sensitivity,

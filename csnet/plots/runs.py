@@ -6,11 +6,13 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import LogNorm
 
 from csnet.plots.style import LOWEST_DB, axes_or_new, labelled, literal
-from csnet.results.plans import Plan
+from csnet.results.plans import EVEN, Plan
 from csnet.results.runs import Result
 from sensors.arrays import Floats
+from sensors.errors import InputError
 
 NAMED = 24  # sensors up to which each is labelled
+LEAST_RATE = 1e-9
 SHOWN_SIGNALS, SHOWN_SAMPLES = 3, 1024
 
 
@@ -51,6 +53,26 @@ def convergence(result: Result, axes: Axes | None = None) -> Axes:
     return labelled(axes, "Step", "NMSE (dB)")
 
 
+def detection(subject: Plan | Result, axes: Axes | None = None) -> Axes:
+    """Missed detection against false alarms, as the threshold moves. Rates of zero are left out."""
+    plan, axes = subject.plan if isinstance(subject, Result) else subject, axes_or_new(axes)
+    if plan.predicted_detection is None:
+        raise InputError("detection: needs complex signals, or a variance for each position")
+    curves = {"predicted": (plan.predicted_detection, "k--")}
+    if isinstance(subject, Result) and subject.detection is not None:
+        curves["measured"] = subject.detection, "C3.-"
+    for label, (rates, style) in curves.items():
+        missed, false = np.where(rates > LEAST_RATE, rates, np.nan)
+        axes.plot(false, missed, style, label=label)
+        axes.plot(
+            false[EVEN], missed[EVEN], "o", color=axes.lines[-1].get_color(), fillstyle="none", markersize=10
+        )
+    axes.set(xscale="log", yscale="log", title="Rings: where active and not are equally likely")
+    if not any(np.isfinite(line.get_xydata()).all(axis=1).any() for line in axes.lines):
+        axes.set(xlim=(LEAST_RATE, 1), ylim=(LEAST_RATE, 1), title="No threshold gives both kinds of error")
+    return labelled(axes, "Rate of false alarms", "Rate of missed detection")
+
+
 def signals(result: Result, axes: Axes | None = None) -> Axes:
     """Pictures side by side, or the start of a few signals, one above another."""
     truth, estimates = result.signals, result.estimates
@@ -72,7 +94,7 @@ def signals(result: Result, axes: Axes | None = None) -> Axes:
     times = np.arange(result.training, truth.shape[1])[: SHOWN_SAMPLES if real else 200]
     shown = range(min(len(truth), SHOWN_SIGNALS))
     for k in shown:
-        pair = np.array([truth[k, times], estimates[k, times]])
+        pair = np.real([truth[k, times], estimates[k, times]])
         low, high = np.nanmin(pair), np.nanmax(pair)
         actual, found = 0.9 * ((pair - low) / (high - low or 1) - 0.5) - k
         axes.plot(times, actual, color="0.55", linewidth=2 if real else 1, label="signal" if k == 0 else None)
@@ -86,7 +108,10 @@ def signals(result: Result, axes: Axes | None = None) -> Axes:
             label="reconstruction" if k == 0 else None,
         )
     axes.set_yticks([-k for k in shown], [literal(result.plan.names[k]) for k in shown])
-    axes.set(xlabel="Sample" if real else "Position", ylabel="Sensor (each to its own scale)")
+    axes.set(
+        xlabel="Sample" if real else "Position",
+        ylabel=f"Sensor ({'real part, ' * np.iscomplexobj(truth)}each to its own scale)",
+    )
     axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False)
     return axes
 

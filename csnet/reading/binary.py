@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from csnet.reading.recording import Recording, Wishes, check_size, listed, numbered, with_ending
-from sensors.arrays import Floats, real_array
+from sensors.arrays import Floats, number_array
 from sensors.errors import InputError
 
 
@@ -20,7 +20,7 @@ def read_array(source: Any, wishes: Wishes, transposed: bool = False) -> Recordi
     if isinstance(source, np.ndarray) and source.dtype.kind == "c" and source.ndim > 1 and source.size:
         sensor = np.argwhere((source.T if transposed else source).imag)[:1, 0].sum() + 1
         raise InputError(f"sensor {sensor}: complex values are not supported")
-    array = real_array(source, "the recording")
+    array = number_array(source, "the recording")
     if not (1 <= array.ndim <= 3 and array.size):
         raise InputError(f"expected (sensors, samples) or (sensors, height, width), got shape {array.shape}")
     check_size(array.size)

@@ -1,11 +1,18 @@
 """A plan: whole measurement counts and powers, with what state evolution predicts for them."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from fusion.schedules import lead_of
 from sensors.arrays import Floats, Ints, Mask
+from sensors.operators.coupled import Coupling
+
+THRESHOLDS: Floats = 1 / (
+    1 + np.exp(-np.arange(-10.0, 10.1, 0.5))
+)  # on a position's probability, for detection
+EVEN = len(THRESHOLDS) // 2  # where that is one half
 
 
 def decibels(ratio: float) -> float:
@@ -36,6 +43,11 @@ class Plan:
         matrix: the kind that the sensors use, or the encoder that they use instead.
         chosen: (sensors, n), the DCT coefficients that each sends, with the matrix `coefficients`.
         growth: the factor by which a check on held-out windows raised each sensor's measurements.
+        predicted_detection: (2, thresholds): the rates of missed detection and of false alarm, at each of
+            `thresholds`. For complex signals, and for those with a variance for each position.
+        coupling: the design of the matrix `coupled`.
+        later: with `fusion.track`, the plan of the windows after the first. This plan's rates are then the
+            first window's, while its budget, its bytes and its predicted errors are means over the `windows`.
     """
 
     policy: str
@@ -54,11 +66,44 @@ class Plan:
     notes: list[str]
     target_rmse: Floats | None = None
     bits: Ints | None = None
-    bytes: int | None = None
+    bytes: float | None = None
     target_max_error: Floats | None = None
     matrix: str | None = None
     chosen: Mask | None = None
     growth: Floats | None = None
+    predicted_detection: Floats | None = None
+    coupling: Coupling | None = None
+    later: Plan | None = None
+    windows: int = 1
+
+    @classmethod
+    def restored(cls, stored: dict[str, Any]) -> Plan:
+        """From the plain values that a file holds."""
+        later, coupling = stored.get("later"), stored.get("coupling")
+        stored = stored | {
+            "later": later and cls.restored(later),
+            "coupling": coupling and Coupling(*coupling),
+        }
+        return cls(**stored)
+
+    @property
+    def thresholds(self) -> Floats:
+        """The probabilities above which a position may be taken as active."""
+        return THRESHOLDS
+
+    @property
+    def predicted_missed_detection(self) -> float | None:
+        """The share of the active positions that are less likely active than not."""
+        return None if self.predicted_detection is None else float(self.predicted_detection[0, EVEN])
+
+    @property
+    def predicted_false_alarm(self) -> float | None:
+        """The share of the other positions that are more likely active than not."""
+        return None if self.predicted_detection is None else float(self.predicted_detection[1, EVEN])
+
+    @property
+    def later_rates(self) -> Floats | None:
+        return self.later.rates if self.later else None
 
     @property
     def rates(self) -> Floats:
@@ -67,7 +112,8 @@ class Plan:
     @property
     def budget(self) -> float:
         """What the plan spends: the sum of cost x rate."""
-        return float(self.measurements @ self.cost / self.n)
+        own = float(self.measurements @ self.cost / self.n)
+        return own + (self.later.budget - own) * (1 - 1 / self.windows) if self.later else own
 
     @property
     def equal_count(self) -> int:

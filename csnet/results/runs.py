@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from csnet.reading.recording import Recording
-from csnet.results.plans import Plan, decibels
+from csnet.results.plans import EVEN, Plan, decibels
 from csnet.results.totals import Totals, ratio
 from csnet.scenario.schema import Scenario
 from fusion.reconstruction import Status, worst
@@ -38,6 +38,8 @@ class Result:
         filled: likewise, the samples that were missing and were filled in. Those that could not be are NaN.
         profile: what training showed of a recording.
         transform_bytes: for a recording, what coding on the node would send in a trial for the same error.
+        detection: (2, thresholds), measured as the plan's `predicted_detection` is predicted.
+        window_nmse: (trials, windows), over all sensors.
     """
 
     scenario: Scenario
@@ -63,6 +65,8 @@ class Result:
     filled: Mask | None = None
     profile: Profile | None = None
     transform_bytes: float | None = None
+    detection: Floats | None = None
+    window_nmse: Floats | None = None
     recording: Recording | None = field(default=None, compare=False)  # is not stored
 
     @property
@@ -99,6 +103,16 @@ class Result:
     def windows_on_target(self) -> float | None:
         """For real input with a target: the share of all sensors' windows that reached it."""
         return 1 - float(self.each("missed").mean()) / self.windows if "missed" in self.totals else None
+
+    @property
+    def missed_detection(self) -> float | None:
+        """The share of the active positions that fusion held less likely active than not."""
+        return None if self.detection is None else float(self.detection[0, EVEN])
+
+    @property
+    def false_alarm(self) -> float | None:
+        """The share of the other positions that it held more likely active than not."""
+        return None if self.detection is None else float(self.detection[1, EVEN])
 
     @property
     def trial_nmse(self) -> Floats:

@@ -20,11 +20,13 @@ PATHS = [
     "signal.file",
     "signal.basis",
     "signal.prior",
+    "signal.variance",
     "sensors.matrix",
     "link.positions",
 ]  # relative to the file
 ALTERNATIVES = [  # setting one key of a group replaces the others
     ["signal.sparsity", "signal.blocks"],
+    ["signal.variance", "signal.path_loss"],
     ["sensors.noise_variance", "sensors.snr_db"],
     ["sensors.count", "sensors.classes"],
     ["sensors.power", "allocation.power_budget"],

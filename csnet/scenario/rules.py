@@ -6,18 +6,22 @@ from typing import TYPE_CHECKING
 from csnet.scenario.files import ALTERNATIVES
 from csnet.scenario.sections import MAX_SENSORS, ROUND_KEYS, AllocationRules, Fusion, RadioFigures, SensorKeys
 from fusion.decoders.columns import OwnDecoder
+from fusion.decoders.message_passing import Joint
 from sensors.errors import InputError
 from sensors.links.transceivers import FIRST_ORDER, TRANSCEIVERS
+from sensors.operators.ensemble import KINDS
 
 if TYPE_CHECKING:
     from csnet.scenario.schema import Scenario
 
-PRIOR = ["signal.sparsity", "signal.blocks", "signal.correlation"]
+PRIOR = ["signal.sparsity", "signal.blocks", "signal.correlation", "signal.variance", "signal.path_loss"]
 DRAWING = ["signal.private_sparsity", "signal.amplitudes", "signal.drift"]
 SYNTHETIC = [
     "signal.n",
     "signal.windows",
     "signal.source",
+    "signal.complex",
+    "fusion.track",
     "allocation.finite_size",
     *PRIOR,
     *DRAWING,
@@ -30,6 +34,7 @@ MEASURING = [  # what means nothing to a coder on the node
     *(f"fusion.{key}" for key in Fusion.model_fields),
     *["signal.basis", "signal.atoms", "signal.prior", "link.bits"],
 ]
+PACKED = ["link.bits", "link.confirmed", "allocation.bytes"]  # what rounds or loses an upload's values
 ITERATING = [f"fusion.{key}" for key in ROUND_KEYS]
 
 
@@ -37,7 +42,7 @@ def check(scenario: Scenario) -> None:
     for group in ALTERNATIVES:
         if len(both := given(scenario, group)) > 1:
             raise InputError(f"{both[0]}: give this or {both[1]}, not both")
-    for section in (_signal, _sensors, _encoder, _fusion, _link):
+    for section in (_signal, _sensors, _encoder, _fusion, _link, _complex, _tracked, _coupled):
         section(scenario)
 
 
@@ -50,7 +55,7 @@ def _signal(scenario: Scenario) -> None:
         if signal.prior is not None:
             refuse(scenario, PRIOR, "cannot go with signal.prior")
     if signal.source is not None:
-        refuse(scenario, DRAWING, "cannot go with signal.source")
+        refuse(scenario, DRAWING[: 3 - (scenario.fusion.track is True)], "cannot go with signal.source")
     if signal.windows == 1:
         refuse(scenario, ["signal.drift"], "needs signal.windows above 1")
     if signal.basis != "learned":
@@ -183,6 +188,42 @@ def _radio(scenario: Scenario) -> None:
             )
     elif radio.bit_rate and TRANSCEIVERS[radio.like].spreading_factor:
         raise InputError("link.radio.bit_rate: LoRa's follows from its spreading factor")
+
+
+def _complex(scenario: Scenario) -> None:
+    if not scenario.signal.complex:
+        return
+    matrix, keys = scenario.sensors.matrix, ["signal.correlation", *PACKED * scenario.uploads]
+    keys += ["sensors.matrix"] * (isinstance(matrix, str) and matrix in KINDS[2:])
+    keys += ["signal.amplitudes"] * (scenario.signal.amplitudes == "three-point")
+    refuse(
+        scenario, keys + ["fusion.decoder"] * scenario.fusion.kind.needs_real, "cannot go with signal.complex"
+    )
+
+
+def _tracked(scenario: Scenario) -> None:
+    if not scenario.tracks:
+        return
+    if scenario.signal.windows == 1:
+        raise InputError("fusion.track: needs signal.windows above 1")
+    keys = ["allocation.bytes", *["allocation.rates"] * (scenario.allocation.rates == "adaptive")]
+    keys += ["fusion.decoder", "fusion.denoiser"] * (scenario.fusion.kind is not Joint)
+    refuse(scenario, keys + ["sensors.matrix"] * scenario.coupled, "cannot go with fusion.track")
+
+
+def _coupled(scenario: Scenario) -> None:
+    if not scenario.coupled:
+        return
+    keys = ["signal.file", "signal.blocks", "signal.path_loss", "sensors.shared_matrix", "fusion.schedule"]
+    keys += [
+        "allocation.column_power",
+        "allocation.power_budget",
+        "fusion.denoiser",
+        *PACKED * scenario.uploads,
+    ]
+    keys += ["fusion.step"] * (scenario.fusion.step == "amp")
+    keys += ["allocation.rates"] * (scenario.allocation.rates in ("corner", "adaptive"))
+    refuse(scenario, keys, "cannot go with sensors.matrix = 'coupled'")
 
 
 def given(scenario: Scenario, names: list[str]) -> list[str]:

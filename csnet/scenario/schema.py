@@ -25,7 +25,7 @@ from csnet.scenario.sections import (
     Whole,
 )
 from sensors.errors import InputError, blaming
-from sensors.operators.ensemble import COEFFICIENTS
+from sensors.operators.ensemble import COEFFICIENTS, COUPLED
 
 
 class Scenario(Section):
@@ -122,6 +122,14 @@ class Scenario(Section):
     @property
     def selects(self) -> bool:
         return isinstance(self.sensors.matrix, str) and self.sensors.matrix == COEFFICIENTS
+
+    @property
+    def coupled(self) -> bool:
+        return isinstance(self.sensors.matrix, str) and self.sensors.matrix == COUPLED
+
+    @property
+    def tracks(self) -> bool:
+        return self.fusion.track is not False
 
     @property
     def has_target(self) -> bool:

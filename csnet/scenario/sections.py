@@ -91,6 +91,14 @@ def _radio(value: Any) -> Any:
     raise ValueError(_either((FIRST_ORDER, *TRANSCEIVERS), ", or a table of figures"))
 
 
+def _track(value: Any) -> Any:
+    if isinstance(value, bool):
+        return value
+    if isinstance(value, int | float) and 0 <= value <= 1:
+        return float(value)
+    raise ValueError("should be true, false, or a drift from 0 to 1")
+
+
 def _listed(value: Any) -> Any:
     return value if value is None or isinstance(value, list) else [value]
 
@@ -128,6 +136,13 @@ class Block(Section):
     sparsity: Share
 
 
+class PathLoss(Section):
+    antennas: Count = 1
+    exponent: Annotated[Number, Field(ge=0, le=10)] = 3.67
+    shadowing_db: Annotated[Number, Field(ge=0, le=30)] = 0.0
+    power_control: bool = True
+
+
 class Signal(Section):
     n: Annotated[Count, Field(le=10**9)] = 1000
     """Length of a synthetic signal."""
@@ -137,6 +152,13 @@ class Signal(Section):
     """Instead of `sparsity`: a list of `{share, sparsity}`, with shares that add up to 1."""
     correlation: Annotated[Number, Field(ge=-1, le=1)] = 0.0
     """Between any two sensors' non-zeros. It may be negative for two sensors only."""
+    variance: Any = None
+    """Of a non-zero: one number, one for each sensor, or a row for each sensor with one for each position,
+    which may be in a `.npy` file. Default: 1."""
+    path_loss: PathLoss | None = None
+    """Instead of `variance`: those of [devices and access points](beyond.md#activity-detection)."""
+    complex: bool = False
+    """Signals, matrices and noise are [circular complex](beyond.md#complex-signals)."""
     private_sparsity: Share = 0.0
     """Probability of a non-zero that only one sensor has."""
     amplitudes: Annotated[Literal["gaussian", "uniform", "three-point"], Word] = "gaussian"
@@ -211,8 +233,9 @@ class Sensors(SensorKeys):
     classes: Annotated[list[SensorClass], Field(min_length=1)] | None = None
     """Instead of `count`: tables with a `name`, a `count` and any of the six keys above."""
     matrix: Annotated[Any, BeforeValidator(_matrix)] = None
-    """`gaussian`, `rademacher`, `sparse-binary`, `dct`, `subsample`, `staggered`, `coefficients`, or your
-    own. Default: `gaussian`, but for a recording the [best in training](real-data.md#matrices)."""
+    """`gaussian`, `rademacher`, `sparse-binary`, `dct`, `subsample`, `staggered`, `coefficients`,
+    [`coupled`](beyond.md#coupled-matrices), or your own.
+    Default: `gaussian`, but for a recording the [best in training](real-data.md#matrices)."""
     shared_matrix: bool = False
     """All sensors use the same matrix."""
     encoder: Annotated[Literal["matrix", "transform", "delta"], Word] | None = None
@@ -267,6 +290,9 @@ class Fusion(Section):
     local_steps: Annotated[Count, Field(le=1000)] | None = None
     """A sensor's iterations between two exchanges; 1 is the thesis's algorithm. The default is
     [measured](network.md#local-steps)."""
+    track: Annotated[bool | float, BeforeValidator(_track)] = False
+    """Each window [starts from the belief](beyond.md#tracking) of the one before. `true` assumes
+    `signal.drift`; a number is the drift to assume."""
 
     @property
     def kind(self) -> type[Decoder]:

@@ -24,7 +24,7 @@ def planned_sending(simulation: Simulation) -> Floats:
     return hops.traffic.sending
 
 
-def duty_notes(simulation: Simulation, sending: Floats, subject: str, size: int | None = None) -> list[str]:
+def duty_notes(simulation: Simulation, sending: Floats, subject: str, size: float | None = None) -> list[str]:
     """`sending` is each sensor's seconds in a window, and `size` all sensors' bytes if they upload."""
     limit, window = simulation.network.radio.transceiver.duty_cycle, simulation.window_seconds
     model, assumed = (

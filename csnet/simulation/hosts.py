@@ -10,6 +10,7 @@ from csnet.results.totals import Totals
 from csnet.simulation.recorded import Excerpt
 from csnet.simulation.synthetic import Synthetic
 from fusion.decoders.checking import checked
+from fusion.decoders.columns import ColumnDecoder
 from fusion.reconstruction import Ending, Reconstruction, Status
 from sensors import computing
 from sensors.arrays import Floats, Mask, row_squares
@@ -64,6 +65,7 @@ class Report(NamedTuple):
     history: dict[tuple[int, int], float]  # the group's squared error after each round and step that it took
     prior: GaussianMixture | None  # as it stood at the end, in a window that is watched
     status: Status
+    active: Mask  # (n,): where any of the sensors has a non-zero
 
 
 class SensorHost:
@@ -123,7 +125,10 @@ class SensorHost:
             window = self._measured(model, has_any)
         found, unheard = window.found, window.missing.reshape(len(has_any), -1).all(axis=1)
         operations = np.full(len(has_any), coder.operations) if coder else self._measuring
-        return Ending(found.status, found.rounds, None, found.support), self._report(
+        support = (
+            found.signals.any(axis=0) * 1.0 if isinstance(model.decoder, ColumnDecoder) else found.support
+        )
+        return Ending(found.status, found.rounds, None, support), self._report(
             window, has_any & unheard, operations
         )
 
@@ -174,9 +179,10 @@ class SensorHost:
     def _noisy(self, values: Floats) -> Floats:
         """Add each sensor's noise to its measurements, the mean's included."""
         encoder, stops, extra = self.job.encoder, np.cumsum(self.job.encoder.counts), self.means.shape[1]
+        parts = encoder.ensemble.parts
         for k in np.flatnonzero(self.job.noise):
             m, random = encoder.counts[k], self.job.streams.of(Purpose.NOISE, encoder.sensors[k])
-            noise = random.normal(0, self.job.noise[k] ** 0.5, m + extra)
+            noise = random.normal(0, (self.job.noise[k] / parts) ** 0.5, parts * m + extra).view(values.dtype)
             values[stops[k] - m : stops[k]] += noise[:m]
             if extra:
                 self.means[k] += noise[m:]
@@ -197,4 +203,14 @@ class SensorHost:
             estimates = np.where(missing, np.nan, estimates)
         mse = np.full(len(estimates), np.nan) if found.expected_mse is None else found.expected_mse
         kept, prior = (self.signals[job.keep], estimates[job.keep]), found.prior if job.watch else None
-        return Report(totals, *kept, mse, residual, expected, self.history, prior, found.status)
+        return Report(
+            totals,
+            *kept,
+            mse,
+            residual,
+            expected,
+            self.history,
+            prior,
+            found.status,
+            self.coefficients.any(axis=0),
+        )

@@ -17,6 +17,7 @@ from csnet.simulation.backend import Backend
 from csnet.simulation.duty import duty_notes
 from csnet.simulation.real_input import Input
 from csnet.simulation.recorded import Recorded
+from csnet.simulation.scoring import error_rates
 from csnet.simulation.simulation import Simulation
 from csnet.simulation.trials import Trial, run_trial
 from sensors.arrays import Floats
@@ -78,6 +79,14 @@ def _result(simulation: Simulation, trials: Sequence[Trial], notes: list[str]) -
         notes = notes + duty_notes(
             simulation, totals["sending_seconds"].mean(axis=0) / signals.windows, "The run"
         )
+    if afresh := sum(trial.afresh for trial in trials):
+        spent = float(totals.measurements.mean(axis=0) @ model.plan.cost) / (signals.windows * model.plan.n)
+        notes = [
+            *notes,
+            f"Tracking was lost {afresh} time{'s' * (afresh > 1)}, "
+            f"and the next window took the first one's rates. The run spent a mean of {spent:.4g}.",
+        ]
+    tallies = [trial.tally for trial in trials if trial.tally is not None]
     return Result(
         scenario=simulation.scenario,
         plan=_repredicted(simulation, first.learned) if first.learned and not model.known else model.plan,
@@ -101,6 +110,8 @@ def _result(simulation: Simulation, trials: Sequence[Trial], notes: list[str]) -
         std=first.std,
         filled=first.filled,
         profile=model.profile,
+        detection=error_rates(np.sum(tallies, axis=0)) if tallies else None,
+        window_nmse=None if source else np.array([trial.window_nmse for trial in trials]),
         recording=(source.sources or source.recording) if source else None,
     )
 
@@ -126,6 +137,8 @@ def _repredicted(simulation: Simulation, learned: GaussianMixture) -> Plan:
     problem = replace(
         problem, prior=learned, noise_variance=plan.noise_variance, noise_to_signal=0 * plan.cost
     )
+    if plan.later or problem.coupling:  # whose first window or blocks do not stand for the others
+        return plan
     prediction = problem.predict(Allocation(plan.rates))
     return replace(
         plan,

@@ -45,7 +45,11 @@ class Simulation:
     notes: list[str] = field(default_factory=list)  # on the defaults that were taken
 
     def under(self, plan: Plan, planner: Planner) -> Simulation:
-        return replace(self, model=replace(self.model, plan=plan), planner=planner)
+        prior = self.model.prior
+        if plan.coupling and plan.coupling.blocks > 1:  # each block has a variance of its own
+            prior = prior.cut(plan.coupling.edges(plan.n))
+        model = replace(self.model, plan=plan, prior=prior, log_odds=planner.log_odds)
+        return replace(self, model=model, planner=planner)
 
     def noted(self, notes: list[str]) -> Simulation:
         plan = self.model.plan
@@ -108,7 +112,7 @@ class Simulation:
     def bytes_needed(self) -> list[float]:
         """For each group, at the greatest number of rounds."""
         model, message = self.model, self.message_bytes
-        kept = 16.0 * model.plan.n * self.signals.windows * self.keep
+        kept = 16.0 * model.ensemble.parts * model.plan.n * self.signals.windows * self.keep
         radio, local = self.network.radio, model.rounds.method.local_steps > 1 and not self.scenario.uploads
         copies = LOCAL_COPIES * local + (not self._perfect(radio)) * MESSAGE_COPIES * (1 + radio.coded)
         each = kept + copies * message

@@ -13,7 +13,7 @@ from csnet.scenario.schema import Scenario
 from csnet.scenario.sections import Signal
 from csnet.scenario.sensors import sensor_count
 from csnet.simulation.scoring import score
-from sensors.arrays import Floats, Ints, shaped
+from sensors.arrays import Floats, Ints, shaped, squares
 from sensors.errors import InputError
 from sensors.priors.mixture import GaussianMixture
 from sensors.streams import Purpose, Streams
@@ -39,7 +39,11 @@ class Synthetic:
         function = resolve(scenario.signal.source, "signal.source")
         if not (function is None or callable(function)):
             raise InputError("signal.source: should be a function of (random, count, n)")
-        return cls(scenario.signal.model_copy(update={"prior": None}), sensor_count(scenario), function)
+        return cls(
+            scenario.signal.model_copy(update={"prior": None, "variance": None}),
+            sensor_count(scenario),
+            function,
+        )
 
     @property
     def names(self) -> list[str]:
@@ -53,12 +57,18 @@ class Synthetic:
     def windows(self) -> int:
         return self.settings.windows
 
+    @property
+    def dtype(self) -> type:
+        return complex if self.settings.complex else float
+
     def source(self, window: int, sensors: Ints) -> Synthetic:
         return self
 
     def blank(self, sensors: int) -> tuple[Floats, Floats]:
         """Where a trial's signals and estimates collect."""
-        return np.empty(shape := (sensors, self.windows * self.settings.n)), np.empty(shape)
+        return np.empty(shape := (sensors, self.windows * self.settings.n), self.dtype), np.empty(
+            shape, self.dtype
+        )
 
     def record(self, kept: tuple[Floats, Floats], window: int, signals: Floats, estimates: Floats) -> None:
         span = slice(window * self.settings.n, (window + 1) * self.settings.n)
@@ -71,9 +81,8 @@ class Synthetic:
         """The signals of these sensors, to which `prior` is already restricted."""
         shared = streams.of(Purpose.SUPPORT)
         if self.function:
-            return shaped(self.function(shared, self.count, prior.n), (self.count, prior.n), "signal.source")[
-                sensors
-            ]
+            shape, real = (self.count, prior.n), not self.settings.complex
+            return shaped(self.function(shared, *shape), shape, "signal.source", real)[sensors]
         band = np.repeat(np.arange(len(prior.weights)), np.diff(prior.edges))
         chance: Floats = shared.random(prior.n)
         if streams.window:
@@ -83,8 +92,9 @@ class Synthetic:
         label = (chance[support, None] >= prior.weights.cumsum(axis=1)[block, :-1]).sum(axis=1)
         factors = shared.standard_normal((len(support), prior.rank))
 
-        signals, amplitudes = np.zeros((len(sensors), prior.n)), AMPLITUDES[self.settings.amplitudes]
-        own = np.empty((len(sensors), len(support)))
+        amplitudes = self._amplitudes
+        signals: Floats = np.zeros((len(sensors), prior.n), self.dtype)
+        own: Floats = np.empty((len(sensors), len(support)), self.dtype)
         for k, sensor in enumerate(sensors):
             random = streams.of(Purpose.AMPLITUDES, sensor)
             own[k] = amplitudes(random, len(support))
@@ -95,7 +105,13 @@ class Synthetic:
                 signals[k, private] += prior.means[last]
         signals[:, support] = prior.means[:, block, label] + np.sqrt(prior.variances[:, block, label]) * own
         signals[:, support] += (prior.factors[:, block, label] * factors).sum(axis=-1)
-        return signals
+        return signals * np.sqrt(prior.gains) if prior.gains.size else signals
+
+    def _amplitudes(self, random: np.random.Generator, count: int) -> Floats:
+        draw = AMPLITUDES[self.settings.amplitudes]
+        return (
+            draw(random, 2 * count).view(complex) * 0.5**0.5 if self.settings.complex else draw(random, count)
+        )
 
     def energy(self, prior: GaussianMixture, seed: int) -> Floats:
         """Each sensor's mean square. That of a user's function is measured on its first trials."""
@@ -103,7 +119,7 @@ class Synthetic:
             return prior.energy
         trials = range(-(-SAMPLE // prior.n))
         drawn = (self.draw(prior, Streams(seed, trial, 0), np.arange(self.count)) for trial in trials)
-        return np.asarray(np.mean([np.square(signals).mean(axis=1) for signals in drawn], axis=0))
+        return np.asarray(np.mean([squares(signals).mean(axis=1) for signals in drawn], axis=0))
 
     def _drifted(self, sparsity: Floats, streams: Streams) -> Floats:
         """Each position's draw from the last window in which it drew afresh."""

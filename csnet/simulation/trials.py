@@ -14,6 +14,7 @@ from csnet.results.totals import Totals, ratio
 from csnet.simulation.backend import Backend
 from csnet.simulation.hosts import Report
 from csnet.simulation.recorded import Recorded
+from csnet.simulation.scoring import tallied
 from csnet.simulation.simulation import Simulation
 from fusion.reconstruction import Ending, Status, worst
 from sensors.arrays import Floats, Ints, Mask
@@ -27,6 +28,9 @@ class Trial:
     status: Status
     rounds: float  # a window's mean
     seconds: float
+    window_nmse: Floats
+    tally: Floats | None  # of detections, where they are predicted and the decoder makes any
+    afresh: int  # later windows that could not start from the one before
     # Of use only where details were asked for:
     kept: tuple[Floats, Floats] | None  # signals and estimates
     history: Floats  # the first window's NMSE after each step
@@ -53,6 +57,7 @@ def run_trial(
     sums: Totals | None = None
     status: Status = "converged"
     history: Floats = np.empty(0)
+    tallies, afresh, window_nmse = [], 0, np.empty(signals.windows)
     seconds, rounds, learned, deviations = 0.0, 0, None, []
     for number in range(signals.windows):
         model, groups = simulation.model, simulation.groups
@@ -67,6 +72,10 @@ def run_trial(
         parts = [report.totals for report in reports]
         totals = Totals.combined(parts, partial(_gathered, groups)) if parts[1:] else parts[0]
         sums = sums + totals if sums else totals
+        window_nmse[number] = ratio(totals.error.sum(), totals.energy.sum())
+        afresh += bool(scenario.tracks and number and model.log_odds is None)
+        if model.plan.predicted_detection is not None and ending.support is not None:
+            tallies.append(tallied(np.any([report.active for report in reports], axis=0), ending.support))
         if scenario.real:
             deviations.append(
                 model.deviations(_gathered(groups, [report.expected_mse for report in reports]))
@@ -99,7 +108,10 @@ def run_trial(
             on_window(number + 1)
     assert sums
     status = "degraded" if sums.failed.any() else "diverged" if sums.diverged.any() else status
-    trial = Trial(sums, status, rounds / signals.windows, seconds, kept, history, learned)
+    tally = np.sum(tallies, axis=0) if tallies else None
+    trial = Trial(
+        sums, status, rounds / signals.windows, seconds, window_nmse, tally, afresh, kept, history, learned
+    )
     if isinstance(signals, Recorded):
         trial = _completed(
             trial, signals, simulation.model, np.array(deviations), Streams(scenario.seed, index)

@@ -38,6 +38,7 @@ class Decoder(BaseModel):
 
     needs_upload: ClassVar[bool] = True  # all measurements in one place
     needs_support: ClassVar[bool] = False
+    needs_real: ClassVar[bool] = False  # signals
     # The best that a planner can do for it. Without a use for the prior, weak columns are only harder.
     column_power: ClassVar[Literal["optimal", "minimax", "uniform"]] = "minimax"
     predicted: ClassVar[bool] = False  # whether state evolution describes it

@@ -62,6 +62,8 @@ class Data:
 class ColumnDecoder(Decoder):
     """Needs the matrices' entries."""
 
+    needs_real = True
+
     def _answer(self, received: Received) -> Reconstruction:
         found = self.solve(data := Data(received))
         if any(getattr(self, name, None) for name in CHOOSE_THE_RESIDUAL):
@@ -75,12 +77,12 @@ class ColumnDecoder(Decoder):
 class OwnDecoder(ColumnDecoder):
     """A user's function of the `Data`. It gets the plan that the joint decoder would."""
 
+    needs_real = False
     column_power = "optimal"
 
     decoder: Callable[..., Any]
 
     def solve(self, data: Data) -> Reconstruction:
         shape = len(data.measurements), data.n
-        return Reconstruction(
-            shaped(self.decoder(data), shape, "the decoder's answer").copy(), "converged", 0
-        )
+        answer = shaped(self.decoder(data), shape, "the decoder's answer", data.received.data.likelihood.real)
+        return Reconstruction(answer.copy(), "converged", 0)

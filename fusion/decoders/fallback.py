@@ -12,7 +12,7 @@ from fusion.decoders.checking import checked
 from fusion.decoders.regression import Regression
 from fusion.decoders.support_search import Finding, SupportSearch
 from fusion.reconstruction import Reconstruction
-from sensors.arrays import Floats, Ints, row_squares
+from sensors.arrays import Floats, Ints, energy_of, row_squares
 from sensors.priors.mixture import BernoulliGaussian
 from sensors.quantiser import Quantised
 
@@ -66,8 +66,8 @@ def _in_doubt(received: Received, found: Reconstruction, entries: int) -> bool:
 def _coherent(matrix: Floats, signal: Floats) -> bool:
     """Whether the columns of the largest entries are more like others than chance would make them."""
     (m, n), largest = matrix.shape, np.argsort(-abs(signal))[:COMPARED]
-    norms = np.sqrt(np.einsum("ij,ij->j", matrix, matrix))
-    overlaps = abs(matrix[:, largest].T @ matrix)
+    norms = np.sqrt(row_squares(matrix.T))
+    overlaps = abs(matrix[:, largest].conj().T @ matrix)
     overlaps[np.arange(len(largest)), largest] = 0
     chance = np.sqrt(-np.expm1(-2 * np.log(1000 * COMPARED * n) / m))
     return bool((overlaps > chance * np.outer(norms[largest], norms)).any())
@@ -78,15 +78,15 @@ def _stands(found: Reconstruction, finding: Finding, heard: Ints) -> bool:
     assert found.prior
     # Rounds that use the sensors' correlation are nearer the truth than the search, and so further from it.
     share = 2 if found.prior.rank else 0.02
-    apart = np.square(found.signals[heard] - finding.signals).sum()
-    return not finding.sparse or apart <= share * finding.errors.sum()
+    apart = energy_of(found.signals[heard] - finding.signals)
+    return not finding.sparse or apart <= share * float(finding.errors.sum())
 
 
 def _answer(received: Received, finding: Finding, heard: Ints, rounds: int) -> Reconstruction:
     count, n, noise = len(received.data.power), received.prior.n, received.data.likelihood.noise
 
     def of_all(rows: Floats) -> Floats:
-        whole = np.zeros((count, *rows.shape[1:]))
+        whole = np.zeros((count, *rows.shape[1:]), rows.dtype)
         whole[heard] = rows
         return whole
 

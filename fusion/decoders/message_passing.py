@@ -20,9 +20,11 @@ from fusion.schedules import SCHEDULES, LeadFirst, Schedule, lead_of
 from sensors.arrays import Floats, Ints
 from sensors.compiled import serial_blas
 from sensors.denoisers.bayes import IndividualBayes, JointBayes
+from sensors.denoisers.gains import GainedBayes
 from sensors.denoisers.minimax import minimax
 from sensors.denoisers.own import OwnDenoiser
 from sensors.denoisers.thresholds import GroupThreshold, SoftThreshold
+from sensors.errors import InputError
 from sensors.group import SensorGroup
 from sensors.links.perfect import PerfectLink
 from sensors.measurements import Measurements, UsersMeasurements
@@ -38,6 +40,7 @@ STEADY = 400  # measurements beyond the support size in every sensor, from which
 SMALL_PICTURE = 256  # measurements, beyond which AMP does as well on a picture as vector AMP, and far faster
 LOCAL_STEPS = 8
 FEW_ROUNDS = 50  # below this limit a round is one step, as the plan for it assumes
+TRAVELLING = 0.1  # of the tolerance, for the one block in which a coupled recovery is moving
 EVIDENCE_RANGE = 40  # on the arsinh scale, generously
 
 Halves = tuple[Any, Any]  # what makes the sensors' denoiser, and what makes fusion's combiner
@@ -88,13 +91,17 @@ class MessagePassing(Decoder):
         make the step less smooth.
         """
         step, learn = self._step(prior, counts, ensemble), self._learns(known)
+        if learn and prior.gains.size:
+            raise InputError("fusion.learn: cannot go with a variance for each position")
         schedule = self._schedule(repeats := known and not novelty(prior, ensemble.shared))
         steady = prior.sparse and not quantised and counts.min() >= STEADY + prior.support_size
         damping = (0.8 if prior.sparse else 0.7) if step == "vamp" else 1.0 if steady else 0.85
         blur = min((EVIDENCE_RANGE / 2**bits) ** 2, 0.3) if bits and prior.rank else 0.0
-        denoiser, combiner = self._halves(prior, counts, partial(Pooling, prior.weights, learn, log_odds))
-        limit = self.max_rounds or round_limit(prior.n)
-        local = self.local_steps or (self._local_steps(prior, limit) if linked and limit >= FEW_ROUNDS else 1)
+        pooling = partial(Pooling, prior.weights, learn, log_odds)
+        denoiser, combiner = self._halves(prior, counts, ensemble.parts, pooling)
+        limit = self.max_rounds or (ensemble.coupling and ensemble.coupling.rounds) or round_limit(prior.n)
+        spare = linked and limit >= FEW_ROUNDS and not ensemble.travels
+        local = self.local_steps or (self._local_steps(prior, limit) if spare else 1)
         steps = max(limit * (self.local_steps or min(local, LOCAL_STEPS)), local)
         method = Method(
             step=VampStep if step == "vamp" else AmpStep,
@@ -109,8 +116,10 @@ class MessagePassing(Decoder):
                 ),
             ),
             damping=self.damping or damping,
-            tolerance=max(self.tolerance, blur / 2),
-            finish=getattr(self, "finish", False) and (prior.gaussian or not learn),
+            tolerance=max(
+                self.tolerance * (TRAVELLING / len(prior.weights) if ensemble.travels else 1), blur / 2
+            ),
+            finish=getattr(self, "finish", False) and (prior.gaussian or not learn) and not prior.gains.size,
             learn=learn,
             least_own=blur + 1e-9,
             lead_first=schedule is LeadFirst,
@@ -165,7 +174,7 @@ class MessagePassing(Decoder):
         return Schedule
 
     @abstractmethod
-    def _halves(self, prior: GaussianMixture, counts: Ints, pooling: Any) -> Halves: ...
+    def _halves(self, prior: GaussianMixture, counts: Ints, parts: int, pooling: Any) -> Halves: ...
 
 
 class Sequential(MessagePassing):
@@ -178,8 +187,8 @@ class Sequential(MessagePassing):
     def _schedule(self, repeats: bool) -> type[Schedule]:
         return LeadFirst
 
-    def _halves(self, prior: GaussianMixture, counts: Ints, pooling: Any) -> Halves:
-        return JointBayes, pooling
+    def _halves(self, prior: GaussianMixture, counts: Ints, parts: int, pooling: Any) -> Halves:
+        return GainedBayes if prior.gains.size else JointBayes, pooling
 
 
 class Joint(Sequential):
@@ -223,21 +232,23 @@ class Individual(Separate):
 
     column_power = "optimal"
 
-    def _halves(self, prior: GaussianMixture, counts: Ints, pooling: Any) -> Halves:
+    def _halves(self, prior: GaussianMixture, counts: Ints, parts: int, pooling: Any) -> Halves:
+        if prior.gains.size:
+            raise InputError("fusion.decoder: individual cannot use a variance for each position")
         return IndividualBayes, Combiner
 
 
 class SoftThresholding(Separate):
-    def _halves(self, prior: GaussianMixture, counts: Ints, pooling: Any) -> Halves:
-        return partial(SoftThreshold, _thresholds(prior, counts, 1)), Combiner
+    def _halves(self, prior: GaussianMixture, counts: Ints, parts: int, pooling: Any) -> Halves:
+        return partial(SoftThreshold, _thresholds(prior, counts, parts)), Combiner
 
 
 class GroupThresholding(MessagePassing):
     def _local_steps(self, prior: GaussianMixture, limit: int) -> int:
         return 4 if prior.sparse else 1  # more would spare no exchange
 
-    def _halves(self, prior: GaussianMixture, counts: Ints, pooling: Any) -> Halves:
-        thresholds = _thresholds(prior, counts, len(counts))
+    def _halves(self, prior: GaussianMixture, counts: Ints, parts: int, pooling: Any) -> Halves:
+        thresholds = _thresholds(prior, counts, parts * len(counts))
         return partial(GroupThreshold, thresholds), Combiner
 
 
@@ -260,7 +271,7 @@ class Denoising(MessagePassing):
         scale = BernoulliGaussian(1.0, energy.tolist()).mixture(len(power), n)
         return replace(super().decode(replace(received, data=pooled, prior=scale, known=True)), prior=None)
 
-    def _halves(self, prior: GaussianMixture, counts: Ints, pooling: Any) -> Halves:
+    def _halves(self, prior: GaussianMixture, counts: Ints, parts: int, pooling: Any) -> Halves:
         return partial(OwnDenoiser, self.denoiser), Combiner
 
 

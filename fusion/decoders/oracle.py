@@ -17,7 +17,7 @@ MAX_SHARED = 8000  # unknowns in u; their system takes half a gigabyte
 
 
 class Oracle(ColumnDecoder):
-    needs_support = True
+    needs_support, needs_real = True, False
     column_power = "optimal"
 
     def solve(self, data: Data) -> Reconstruction:
@@ -33,10 +33,11 @@ def _estimate(data: Data, support: Mask) -> Floats:
     band = np.repeat(np.arange(len(prior.weights)), np.diff(prior.edges))
     means, variances, factors = _moments(prior)
     precision, information, parts = np.eye(len(union) * rank), np.zeros(len(union) * rank), []
-    signals = means[:, band] * support
+    signals = (means[:, band] * support).astype(data.measurements[0].dtype)
     for k, system in enumerate(systems_of(data)):
         columns = np.flatnonzero(support[k])
         own, loadings = variances[k, band[columns]], factors[k, band[columns]]
+        own = own * prior.gains[k, columns] if prior.gains.size else own
         centred = System(k, system.matrix, system.y - system.matrix @ signals[k])
         coupling, evidence = _eliminate(centred, columns, own, float(data.noise_variance[k]), rank > 0)
         unknowns = np.searchsorted(union, columns)[:, None] * rank + np.arange(rank)
@@ -59,10 +60,10 @@ def _eliminate(
 ) -> tuple[Floats, Floats]:
     """A'W A (if `coupled`) and A'W y, where W^-1 = A diag(own) A' + noise I, on these columns."""
     chosen = system.matrix.take(columns, axis=1)
-    gram = chosen.T @ chosen
-    expected = float(own @ gram.diagonal()) / max(len(system.y), 1)
+    gram, along = chosen.conj().T @ chosen, system.y @ chosen.conj()
+    expected = float(own @ gram.diagonal().real) / max(len(system.y), 1)
     noise = max(noise, 100 * system.least_noise, 1e-10 * expected) or 1.0
-    sides = np.column_stack([gram, system.y @ chosen]) if coupled else (system.y @ chosen)[:, None]
+    sides = np.column_stack([gram, along]) if coupled else along[:, None]
     solved = np.linalg.solve(gram * own + noise * np.eye(len(own)), sides)
     return solved[:, :-1], solved[:, -1]
 

@@ -15,7 +15,7 @@ from scipy.special import betaln
 
 from fusion.decoders.lasso_path import lasso_path
 from fusion.decoders.regression import RIDGES, Fit, Regression
-from sensors.arrays import Floats, Ints, row_squares
+from sensors.arrays import Floats, Ints, energy_of, row_squares, squares
 
 SWEEPS, AVERAGED = 4, 128  # over the support: from each start, and for the mean
 WORK = 2e9  # operations, about, after which a chain takes no further sweep for the mean
@@ -78,9 +78,18 @@ class SupportSearch:
         yield self._beginning(np.argsort(-belief)[: self.longest])
         yield self._beginning(self._greedy())
         norms = np.sqrt(np.where(self.lead.powers > 0, self.lead.powers, 1))
-        penalties, path = lasso_path(self.lead.atoms.T / norms, self.lead.y, 5 * self.longest + 50)
+        matrix, y = self.lead.atoms.T / norms, self.lead.y
+        if self.lead.parts > 1:  # the path is that of the real and imaginary parts
+            matrix, y = (
+                np.kron(matrix.real, np.eye(2)) + np.kron(matrix.imag, [[0, -1], [1, 0]]),
+                y.view(float),
+            )
+        penalties, path = lasso_path(matrix, y, (5 * self.longest + 50) * self.lead.parts)
         points = np.unique(np.searchsorted(-penalties[:-1], [-0.1, -0.03, -0.01, -1e-3, -1e-4, 0]))
-        orders = (np.argsort(-abs(z))[: min(np.count_nonzero(z), self.longest)] for z in path.T[points])
+        orders = (
+            np.argsort(-abs(z))[: min(np.count_nonzero(z), self.longest)]
+            for z in path.T[points].copy().view(self.lead.y.dtype)
+        )
         yield from sorted(map(self._beginning, orders), key=_cost)[:2]
 
     def _greedy(self) -> Ints:
@@ -90,14 +99,14 @@ class SupportSearch:
         for _ in range(min(2 * self.longest // 3 + 1, self.longest)):
             gains = np.zeros(self.n)
             for a, r in zip(atoms, residuals, strict=True):
-                gains += len(r) * np.square(a @ r) / (row_squares(a) + 1e-14) / (r @ r + 1e-14)
+                gains += len(r) * squares(a @ r.conj()) / (row_squares(a) + 1e-14) / (energy_of(r) + 1e-14)
             gains[order] = -1
             order.append(int(gains.argmax()))
             for a, r in zip(atoms, residuals, strict=True):
                 direction = a[order[-1]] / (np.linalg.norm(a[order[-1]]) + 1e-14)
-                a -= np.outer(a @ direction, direction)
-                r -= (r @ direction) * direction
-            if max(r @ r for r in residuals) < 1e-13:
+                a -= np.outer(a @ direction.conj(), direction)
+                r -= (r @ direction.conj()) * direction
+            if max(energy_of(r) for r in residuals) < 1e-13:
                 break
         return np.array(order)
 
@@ -151,7 +160,7 @@ def _centre(fits: Sequence[Sequence[Fit]], sparse: bool, noisy: bool) -> Finding
     signals, errors, noise = (np.array([[own[part] for own in each] for each in fits]) for part in range(3))
     centre, least = signals.mean(axis=0), SOFTNESS * errors.min(axis=0) + 1e-300
     for _ in range(20):
-        apart = np.square(signals - centre).sum(axis=2)
+        apart = squares(signals - centre).sum(axis=2)
         weights = least / (least + apart) + 1e-200
         centre = np.einsum("sk,skn->kn", weights / weights.sum(axis=0), signals)
     used = signals.any(axis=1).mean(axis=0)

@@ -8,7 +8,7 @@ import numpy as np
 
 from fusion.decoders.columns import Data
 from fusion.reconstruction import Reconstruction, Status, worst
-from sensors.arrays import Floats, Ints
+from sensors.arrays import Floats, Ints, energy_of
 from sensors.compiled import kernel
 
 EXACT = 1e-12  # the share of the measurements' energy that counts as no noise at all
@@ -34,7 +34,7 @@ class System:
 
     @cached_property
     def energy(self) -> float:
-        return float(self.y @ self.y)
+        return energy_of(self.y)
 
     @property
     def least_noise(self) -> float:

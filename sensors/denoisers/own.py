@@ -21,18 +21,20 @@ class OwnDenoiser(Alone):
 
     def __init__(self, function: Callable[..., Any], prior: GaussianMixture, groups: VarianceGroups) -> None:
         self.function = function
-        self.signs = np.random.default_rng(0).choice([-1.0, 1.0], (len(prior.variances), prior.n))
+        random, shape = np.random.default_rng(0), (len(prior.variances), prior.n)
+        self.signs, self.turns = random.choice([-1.0, 1.0], shape), random.choice([1, 1j], shape)
 
     def posterior(self, state: State, pooled: Pooled, active: Ints) -> Posterior:
         z, variance = state.pseudo.mean, 1 / np.maximum(state.pseudo.precision[:, 0], 1e-100)
 
         def called(function: Callable[..., Any], pseudo: Floats, what: str = "answer") -> Floats:
-            return shaped(function(pseudo.copy(), variance.copy()), z.shape, f"the denoiser's {what}").copy()
+            answer = function(pseudo.copy(), variance.copy())
+            return shaped(answer, z.shape, f"the denoiser's {what}", np.isrealobj(z)).copy()
 
         mean = called(self.function, z)
         if hasattr(self.function, "derivative"):
             slopes = called(self.function.derivative, z, "derivative")
         else:
-            probe = PROBE * np.sqrt(variance)[:, None] * self.signs
+            probe = PROBE * np.sqrt(variance)[:, None] * self.signs * (1 if np.isrealobj(z) else self.turns)
             slopes = (called(self.function, z + probe) - mean) / probe
-        return Posterior(mean[active], (np.maximum(slopes.sum(axis=1), 0) * variance)[active, None])
+        return Posterior(mean[active], (np.maximum(slopes.real.sum(axis=1), 0) * variance)[active, None])

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sensors.arrays import Floats, Ints
+from sensors.arrays import Floats, Ints, squares
 from sensors.denoisers.protocol import Alone, only_ratios
 from sensors.messages import Belief, Evidence
 from sensors.priors.groups import VarianceGroups
@@ -24,15 +24,15 @@ class SoftThreshold(Alone):
 
     def posterior(self, state: State, pooled: Pooled, active: Ints) -> Posterior:
         z, precision = state.pseudo.mean[active], state.pseudo.precision[active]
-        own = self._log_ratios(z, precision)
+        own, parts = self._log_ratios(z, precision), 1 + np.iscomplexobj(z)
         kept = np.maximum(_kept_share(self.threshold, own), pooled.probabilities.sum(axis=1))
-        slope = np.where(kept > 0, kept + (1 - kept) ** 3 * 2 * own / self.threshold**2, 0.0)
+        slope = np.where(kept > 0, kept + (1 - kept) ** 3 * 2 * own / (parts * self.threshold**2), 0.0)
         variance = np.add.reduceat(slope, self.groups.edges[:-1], axis=1) / np.maximum(precision, 1e-200)
         return Posterior(kept * z, variance)
 
     def _log_ratios(self, z: Floats, precision: Floats) -> Floats:
         """Of the likeliest non-zero against zero."""
-        return np.square(z) * np.repeat(precision / 2, self.groups.sizes, axis=1)
+        return squares(z) * np.repeat(precision / (2 if np.isrealobj(z) else 1), self.groups.sizes, axis=1)
 
 
 class GroupThreshold(SoftThreshold):

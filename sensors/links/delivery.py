@@ -13,11 +13,14 @@ ROUNDING = 0.01  # of the error that a sensor expects: what rounding its estimat
 
 
 def sent(posterior: Posterior, groups: VarianceGroups, coded: bool) -> tuple[Floats, Ints]:
-    """The estimates as they arrive, and each one's bytes: `coded`, or eight for each value."""
+    """The estimates as they arrive, and each one's bytes: `coded`, or eight for each real number."""
     if not coded:
-        return posterior.mean, np.full(len(posterior.mean), 8 * posterior.mean.shape[1])
-    messages = [encode(mean, variance.sum(), groups) for mean, variance in zip(*posterior, strict=True)]
-    return np.array([decode(data, groups) for data in messages]), np.array(list(map(len, messages)))
+        return posterior.mean, np.full(len(posterior.mean), posterior.mean[0].nbytes)
+    numbers, errors = posterior.mean.view(float), posterior.variance.sum(axis=1)
+    groups = VarianceGroups(groups.edges * (1 + np.iscomplexobj(posterior.mean)), groups.band)
+    messages = [encode(own, error, groups) for own, error in zip(numbers, errors, strict=True)]
+    arrived = np.array([decode(data, groups) for data in messages])
+    return arrived.view(posterior.mean.dtype), np.array(list(map(len, messages)))
 
 
 def encode(estimate: Floats, error: float, groups: VarianceGroups) -> bytes:

@@ -27,7 +27,7 @@ class Operator(ABC):
 
         A fast path may do both in one pass, and use up `target`.
         """
-        whole = np.zeros((len(self.starts) - 1, self.n))
+        whole = np.zeros((len(self.starts) - 1, self.n), x.dtype)
         whole[active] = x
         residual = target - self.forward(whole)
         return residual, self.adjoint(residual)[active]

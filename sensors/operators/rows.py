@@ -8,6 +8,7 @@ from scipy.sparse.linalg import aslinearoperator
 
 from sensors.arrays import Floats, Mask
 from sensors.operators.base import Operator
+from sensors.operators.orthogonal import Orthogonal
 
 
 class KeptRows(Operator):
@@ -20,7 +21,7 @@ class KeptRows(Operator):
         return self.whole.forward(x)[self.kept]
 
     def adjoint(self, residual: Floats) -> Floats:
-        filled = np.zeros(len(self.kept))
+        filled = np.zeros(len(self.kept), residual.dtype)
         filled[self.kept] = residual
         return self.whole.adjoint(filled)
 
@@ -29,4 +30,6 @@ class KeptRows(Operator):
 
     def implicit(self, sensor: int) -> Any:
         whole, kept = self.whole.implicit(sensor), self.each[sensor]
+        if isinstance(whole, Orthogonal):
+            return whole.rows(np.flatnonzero(kept))
         return whole and aslinearoperator(sparse.eye_array(len(kept), format="csr")[kept]) @ whole

@@ -20,14 +20,14 @@ class Stack(Operator):
         self.spans = [slice(*span) for span in pairwise(self.starts.tolist())]
 
     def forward(self, x: Floats) -> Floats:
-        return np.concatenate([a.matvec(row) for a, row in zip(self.members, x, strict=True)], dtype=float)
+        return np.concatenate([a.matvec(row) for a, row in zip(self.members, x, strict=True)], dtype=x.dtype)
 
     def adjoint(self, residual: Floats) -> Floats:
         pairs = zip(self.members, self.spans, strict=True)
-        return np.array([member.rmatvec(residual[span]) for member, span in pairs], dtype=float)
+        return np.array([member.rmatvec(residual[span]) for member, span in pairs], residual.dtype)
 
     def fused(self, x: Floats, target: Floats, active: Ints) -> tuple[Floats, Floats]:
-        residual, correlation, sensors = target, np.empty(x.shape), active.tolist()
+        residual, correlation, sensors = target, np.empty_like(x), active.tolist()
 
         def both(places: range) -> None:
             for place in places:
@@ -45,7 +45,7 @@ class Stack(Operator):
         member = self.members[sensor]
         if isinstance(member, LazyGaussian):
             return member.completed().entries
-        return np.ascontiguousarray(member.rmatmat(np.eye(member.shape[0])).T)
+        return np.ascontiguousarray(member.rmatmat(np.eye(member.shape[0])).conj().T)
 
     def implicit(self, sensor: int) -> Any:
         return None if isinstance(self.members[sensor], LazyGaussian) else self.members[sensor]

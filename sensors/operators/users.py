@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, aslinearoperator
 
-from sensors.arrays import Floats, Ints, edges_of, finite_array, real_array
+from sensors.arrays import Floats, Ints, doubled, edges_of, finite_array, number_array, row_squares, squares
 from sensors.compiled import in_threads, kernel
 from sensors.errors import InputError
 from sensors.operators.base import Operator
+from sensors.operators.products import Products
 from sensors.operators.sixteen_bit import RANGE, SixteenBit
 from sensors.operators.stack import Stack
 from sensors.operators.stored import Stored
@@ -20,37 +21,41 @@ LARGE = 4_000_000  # entries, from which a round waits for memory rather than fo
 LARGEST_CODE = 2**15 - 1
 
 
-def usable(matrix: Any, name: str, dense: bool) -> Any:
+def usable(matrix: Any, name: str, dense: bool, real: bool = True) -> Any:
     """An array, or unless `dense`, a sparse matrix or an operator whose adjoint has passed a dot test."""
     if not (hasattr(matrix, "matvec") or hasattr(matrix, "tocsr")):
-        return real_array(matrix, name, 2)
-    if np.dtype(getattr(matrix, "dtype", float)).kind == "c":
-        raise InputError(f"{name}: complex values are not supported")
+        array = number_array(matrix, name, 2, real)
+        return array if real else np.asarray(array, complex)
+    dtype = float if real else complex
     if hasattr(matrix, "tocsr"):
-        return matrix.toarray() if dense else matrix.tocsr().astype(float)
+        return matrix.astype(dtype).toarray() if dense else matrix.tocsr().astype(dtype)
     # SciPy would hand columns to a function that may take only vectors.
     operator = LinearOperator(
-        matrix.shape, lambda x: matrix.matvec(x.ravel()), lambda r: matrix.rmatvec(r.ravel()), dtype=float
+        matrix.shape, lambda x: matrix.matvec(x.ravel()), lambda r: matrix.rmatvec(r.ravel()), dtype=dtype
     )
     _dot_test(operator, name)
     m = matrix.shape[0]
-    return np.array([operator.rmatvec(np.eye(1, m, row)[0]) for row in range(m)]) if dense else operator
+    rows = (operator.rmatvec(np.eye(1, m, row, dtype)[0]) for row in range(m))
+    return np.array(list(rows)).conj() if dense else operator
 
 
 def _dot_test(operator: Any, name: str) -> None:
     (m, n), random = operator.shape, np.random.default_rng(0)
-    x, r = random.standard_normal(n), random.standard_normal(m)
+    real = operator.dtype == float
+    x, r = (random.standard_normal(size * (2 - real)).view(operator.dtype) for size in (n, m))
     try:
         forward, adjoint = operator.matvec(x), operator.rmatvec(r)
     except (NotImplementedError, AttributeError, TypeError, ValueError) as error:
         raise InputError(
             f"{name}: needs a matvec from {n} values to {m}, and its adjoint rmatvec ({error})"
         ) from None
-    forward, adjoint = finite_array(forward, name), finite_array(adjoint, name)
-    if abs(r @ forward - x @ adjoint) > 1e-4 * np.linalg.norm(forward):  # each side is about that norm
+    forward, adjoint = finite_array(forward, name, real=real), finite_array(adjoint, name, real=real)
+    if abs((left := np.vdot(r, forward)) - (right := np.vdot(adjoint, x))) > 1e-4 * np.linalg.norm(
+        forward
+    ):  # each side is about that norm
         raise InputError(
             f"{name}: rmatvec is not the adjoint of matvec: for random x and r, "
-            f"r'(A x) = {r @ forward:.4g} but x'(A' r) = {x @ adjoint:.4g}"
+            f"r'(A x) = {left:.4g} but (A' r)' x = {right:.4g}"
         )
 
 
@@ -61,7 +66,7 @@ def without_copies(matrices: Sequence[Any]) -> list[Any]:
     def first(matrix: Any) -> Any:
         dense = isinstance(matrix, np.ndarray)
         mark = matrix[0] if dense else matrix @ np.random.default_rng(0).standard_normal(matrix.shape[1])
-        alike = distinct.setdefault(mark.astype(float).tobytes(), [])
+        alike = distinct.setdefault(doubled(mark).tobytes(), [])
         for other in alike:
             if other is matrix or not dense or np.array_equal(other, matrix):
                 return other
@@ -72,7 +77,7 @@ def without_copies(matrices: Sequence[Any]) -> list[Any]:
 
 
 def taken_in(matrices: Sequence[Any], exact: bool = True) -> tuple[Operator, Floats, bool]:
-    """Real 2-D arrays or `LinearOperator`s as one operator; its columns' squared norms (sensors, n); and
+    """2-D arrays or `LinearOperator`s as one operator; its columns' squared norms (sensors, n); and
     whether its entries look independent, as AMP assumes.
 
     Unless `exact` recovery is expected, large arrays start out in 16 bits.
@@ -82,11 +87,14 @@ def taken_in(matrices: Sequence[Any], exact: bool = True) -> tuple[Operator, Flo
         _refuse_unusable(power)
         return Stack([aslinearoperator(matrix) for matrix in matrices]), power, False
     counts, random = np.array([len(matrix) for matrix in matrices]), np.random.default_rng(0)
-    samples = [
-        a[random.choice(len(a), min(len(a), SAMPLED_ROWS), replace=False)].astype(float) for a in matrices
-    ]
+    samples = [doubled(a[random.choice(len(a), min(len(a), SAMPLED_ROWS), replace=False)]) for a in matrices]
     operator: Operator | None = None
-    if not exact and counts.sum() * matrices[0].shape[1] >= LARGE:
+    if np.iscomplexobj(matrices[0]):
+        _, firsts, which = np.unique(list(map(id, matrices)), return_index=True, return_inverse=True)
+        operator = Products([doubled(matrices[k]) for k in firsts], which)
+        power = np.array([row_squares(matrix.T) for matrix in operator.matrices])[which]
+        _refuse_unusable(power)
+    elif not exact and counts.sum() * matrices[0].shape[1] >= LARGE:
         with np.errstate(all="ignore"):
             steps = RANGE * np.sqrt([np.square(rows).mean() for rows in samples]) / LARGEST_CODE
         if ((steps > 1e-12) & (steps < 1e6)).all():
@@ -104,19 +112,22 @@ def mean_column_power(matrix: Any) -> float:
     """For an operator, estimated from a few random products."""
     m, n = matrix.shape
     if isinstance(matrix, np.ndarray):
-        return float(np.square(matrix, dtype=float).sum() / n)
+        return float(squares(doubled(matrix)).sum() / n)
     return float(
-        np.square(matrix.rmatmat(np.random.default_rng(0).choice([-1.0, 1.0], (m, 16)))).sum() / 16 / n
+        squares(matrix.rmatmat(np.random.default_rng(0).choice([-1.0, 1.0], (m, 16)))).sum() / 16 / n
     )
 
 
 def _column_power(matrix: Any) -> Floats:
     """For an operator, estimated; and as one number if the columns differ by no more than the estimates."""
     if not hasattr(matrix, "matvec"):
-        return np.asarray((matrix.power(2) if hasattr(matrix, "tocsr") else matrix**2.0).sum(axis=0)).ravel()
+        return np.asarray(
+            (abs(matrix).power(2) if hasattr(matrix, "tocsr") else abs(matrix) ** 2.0).sum(axis=0)
+        ).ravel()
     m, random = matrix.shape[0], np.random.default_rng(0)
     power = (
-        np.asarray(sum(matrix.rmatvec(random.choice([-1.0, 1.0], m)) ** 2 for _ in range(PROBES))) / PROBES
+        np.asarray(sum(squares(matrix.rmatvec(random.choice([-1.0, 1.0], m))) for _ in range(PROBES)))
+        / PROBES
     )
     return (
         np.full(len(power), power.mean())
@@ -181,6 +192,6 @@ def _like_chance(sample: Floats, m: int, power: Floats) -> bool:
     if m < 2 or not used:
         return False
     rows = sample * np.divide(m / used, power, where=power > 0, out=np.zeros(len(power))) ** 0.5
-    gram = rows @ rows.T
-    overlaps = np.square(gram[np.triu_indices(len(rows), 1)]).mean()
-    return bool(m * overlaps + gram.diagonal().var() < 1.3 * m / used + 0.05)
+    gram = rows @ rows.conj().T
+    overlaps = squares(gram[np.triu_indices(len(rows), 1)]).mean()
+    return bool(m * overlaps + gram.diagonal().real.var() < 1.3 * m / used + 0.05)

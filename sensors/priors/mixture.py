@@ -15,7 +15,7 @@ from sensors.errors import InputError
 from sensors.priors.integral import integrated_mmse
 from sensors.priors.sampling import SampledMmse
 
-FORMAT = 1
+FORMAT = 2
 
 # From the precision of pseudo-data (sensors, bands) to the least mean squared error on an entry, in two parts
 # (2, sensors, bands): what is left with a known support, and what not knowing it adds.
@@ -34,6 +34,8 @@ class GaussianMixture:
         variances: (sensors, bands, components).
         factors: (sensors, bands, components, rank). The rank may be 0.
         means: (sensors, bands, components), or one number for all. Default: 0.
+        gains: (sensors, n), a factor on the variance at each position, such as a path loss. It needs one
+            component, with no factors and no mean. Default: none.
     """
 
     edges: Ints
@@ -41,6 +43,7 @@ class GaussianMixture:
     variances: Floats
     factors: Floats
     means: Floats = field(default_factory=lambda: np.zeros(()))
+    gains: Floats = field(default_factory=lambda: np.zeros((0, 0)))
 
     def __post_init__(self) -> None:
         if not np.ndim(self.means):
@@ -48,9 +51,9 @@ class GaussianMixture:
 
     def mixture(self, sensors: int, n: int) -> GaussianMixture:
         """This prior, checked for `sensors` signals of length `n`, and in the arrays that kernels take."""
-        edges, weights, variances, factors, means = (
+        edges, weights, variances, factors, means, gains = (
             np.array(finite_array(getattr(self, part.name), f"prior {part.name}", dimensions))
-            for part, dimensions in zip(fields(self), (1, 2, 3, 4, 3), strict=True)
+            for part, dimensions in zip(fields(self), (1, 2, 3, 4, 3, 2), strict=True)
         )
         shapes = {factors.shape[:3], means.shape, variances.shape, (len(variances), *weights.shape)}
         if len(shapes) > 1 or len(weights) != len(edges) - 1 or not weights.size:
@@ -65,7 +68,36 @@ class GaussianMixture:
             raise InputError(
                 "a prior needs edges that rise from 0, weights that add up to 1 at most, and nothing negative"
             )
-        return GaussianMixture(edges.astype(np.int64), weights, variances, factors, means)
+        checked = GaussianMixture(edges.astype(np.int64), weights, variances, factors, means)
+        return checked.gained(gains) if gains.size else checked
+
+    def gained(self, gains: Floats) -> GaussianMixture:
+        """With these gains, whose mean in each band goes into its variance."""
+        if gains.shape != (shape := (len(self.variances), self.n)) or (gains < 0).any():
+            raise InputError(
+                f"a variance for each position needs {shape[0]} x {shape[1]} numbers, none negative"
+            )
+        if self.rank or not self.gaussian:
+            raise InputError("a variance for each position cannot go with correlation, a mean or a mixture")
+        sizes = np.diff(self.edges)
+        level = np.add.reduceat(gains, self.edges[:-1], axis=1) / sizes
+        relative = gains / np.repeat(np.where(level > 0, level, 1.0), sizes, axis=1)
+        return replace(
+            self, variances=self.variances * level[..., None], gains=np.ascontiguousarray(relative)
+        )
+
+    def by_position(self) -> GaussianMixture:
+        """The same distribution with a band for each position, in place of the gains."""
+        cut = replace(self, gains=self.gains[:0, :0]).cut(np.arange(self.n + 1))
+        return replace(cut, variances=cut.variances * self.gains[..., None])
+
+    def cut(self, edges: Ints) -> GaussianMixture:
+        """The same distribution in finer bands."""
+        band = np.searchsorted(self.edges, edges[:-1], side="right") - 1
+        variances, factors, means = (
+            part.take(band, 1) for part in (self.variances, self.factors, self.means)
+        )
+        return GaussianMixture(edges, self.weights[band], variances, factors, means, self.gains)
 
     def save(self, path: str | Path) -> None:
         """Write a NumPy .npz file, which `load` and a scenario's `signal.prior` read."""
@@ -82,6 +114,11 @@ class GaussianMixture:
 
         With `support_known` only the first part is wanted; `rough` is for searches, which ask very often.
         """
+        if self.gains.size:
+            each, sizes = self.by_position().mmse(copies, support_known), np.diff(self.edges)
+            return lambda precision: (
+                np.add.reduceat(each(precision.repeat(sizes, 1)), self.edges[:-1], 2) / sizes
+            )
         if not self.gaussian or self.rank > 1:
             return SampledMmse(self, copies, rough)
         own = np.ascontiguousarray(self.variances[:, :, 0].T)
@@ -142,6 +179,8 @@ class GaussianMixture:
     @cached_property
     def kurtosis(self) -> float:
         """Of the non-zeros about zero, in the sensor where it is greatest. A Gaussian's is 3."""
+        if self.gains.size:
+            return self.by_position().kurtosis
         weights, squares = self.weights * self.shares[:, None], self.mean_squares
         fourth = ((3 * np.square(squares) - 2 * self.means**4) * weights).sum(axis=(1, 2))
         return float((fourth * weights.sum() / np.maximum(np.square(self.energy), 1e-300)).max())
@@ -149,13 +188,15 @@ class GaussianMixture:
     def of(self, sensors: Ints) -> GaussianMixture:
         """Restricted to these sensors."""
         parts = self.variances[sensors], self.factors[sensors], self.means[sensors]
-        return GaussianMixture(self.edges, self.weights, *parts)
+        return GaussianMixture(
+            self.edges, self.weights, *parts, self.gains[sensors] if self.gains.size else self.gains
+        )
 
     def scaled(self, gains: Floats) -> GaussianMixture:
         """With each sensor's energy multiplied by its gain."""
         gains, roots = gains[:, None, None], np.sqrt(gains)[:, None, None]
         parts = self.variances * gains, self.factors * roots[..., None], self.means * roots
-        return GaussianMixture(self.edges, self.weights, *parts)
+        return GaussianMixture(self.edges, self.weights, *parts, self.gains)
 
     def simplest(self) -> GaussianMixture:
         """The same distribution, with equal components merged, and none that is unused or always zero."""
@@ -187,7 +228,7 @@ class BernoulliGaussian:
 
     Attributes:
         sparsity: the probability of a non-zero; one number, or one for each block.
-        variance: of a non-zero; one number, or one for each sensor.
+        variance: of a non-zero; one number, one for each sensor, or (sensors, n) with one for each position.
         correlation: between any two sensors' non-zeros.
         shares: each block's share of the positions. Default: equal.
         mean: of a non-zero; one number, or one for each sensor. With variance 0, signals are binary.
@@ -201,6 +242,8 @@ class BernoulliGaussian:
 
     def mixture(self, sensors: int, n: int) -> GaussianMixture:
         """This prior for `sensors` signals of length `n`."""
+        if (given := finite_array(self.variance, "variance")).ndim == 2 and given.size not in (1, sensors):
+            return replace(self, variance=1.0).mixture(sensors, n).gained(given)
         sparsity, variance, mean = (
             finite_array(getattr(self, name), name).ravel() for name in ("sparsity", "variance", "mean")
         )

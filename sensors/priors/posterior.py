@@ -3,6 +3,8 @@
 Pseudo-data `z` (sensors, n) are the signals plus Gaussian noise of `precision` (sensors, groups). With noise
 variance t and the prior's own variance d, `keep = t / (d + t)` is the weight that an estimate gives to the
 component's mean and the shared factors over the sensor's own pseudo-data.
+
+A complex value is two real ones on one support, so its evidence counts twice. It has no factors.
 """
 
 from collections.abc import Iterator
@@ -12,7 +14,7 @@ import numpy as np
 
 from sensors.arrays import Floats, Ints
 from sensors.compiled import kernel
-from sensors.messages import Belief, Evidence
+from sensors.messages import Belief, Evidence, rows
 from sensors.priors.groups import VarianceGroups
 
 if TYPE_CHECKING:
@@ -46,15 +48,16 @@ class Pooled(NamedTuple):
 
 def evidence(layout: Layout, z: Floats, precision: Floats, each: Ints | None = None) -> Evidence:
     """The sum of all sensors' evidence, or that of `each` of these along a first axis."""
-    slots, (components, rank), n = 1 if each is None else len(each), layout[-1].shape[2:], z.shape[1]
-    ratios, information = np.zeros((slots, components, n)), np.zeros((slots, components, rank, n))
-    added = np.zeros((slots, precision.shape[1], components, rank, rank))
-    _evidence(layout, z, precision, np.arange(len(z)) if each is None else each, ratios, information, added)
-    return (
-        Evidence(ratios[0], information[0], added[0])
-        if each is None
-        else Evidence(ratios, information, added)
-    )
+    found = no_evidence(layout, 1 if each is None else len(each))
+    _evidence(layout, z, precision, np.arange(len(z)) if each is None else each, *found[:3])
+    return rows(found, 0) if each is None else found
+
+
+def no_evidence(layout: Layout, count: int) -> Evidence:
+    """Of so many sensors, along a first axis."""
+    (components, rank), groups, n = layout[-1].shape[2:], len(layout[1]), layout[0][-1]
+    ratios, information = np.zeros((count, components, n)), np.zeros((count, components, rank, n))
+    return Evidence(ratios, information, np.zeros((count, groups, components, rank, rank)))
 
 
 def pool(total: Evidence | Belief, weights: Floats, groups: VarianceGroups) -> Pooled:
@@ -74,7 +77,7 @@ def posterior(
     layout: Layout, z: Floats, precision: Floats, pooled: Pooled, active: Ints
 ) -> tuple[Floats, Floats]:
     """The active sensors' posterior means, and each group's summed posterior variance."""
-    mean, variance = np.empty((len(active), z.shape[1])), np.empty((len(active), precision.shape[1]))
+    mean, variance = np.empty_like(z[: len(active)]), np.empty((len(active), precision.shape[1]))
     _posterior(layout, z, precision, *pooled, active, mean, variance)
     return mean, variance
 
@@ -91,6 +94,7 @@ def _evidence(
 ) -> None:
     edges, band, means, variances, factors = layout
     components, rank = factors.shape[2:]
+    parts = z.itemsize // 8
     for place, k in enumerate(sensors):
         slot = place if len(ratios) > 1 else 0
         for g in range(len(band)):
@@ -99,15 +103,15 @@ def _evidence(
             for c in range(components):
                 snr, centre = variances[k, band[g], c] * precision[k, g], means[k, band[g], c]
                 weight = precision[k, g] / (1 + snr)
-                square, linear = 0.5 * snr * weight, weight * centre
-                offset = 0.5 * (np.log1p(snr) + linear * centre)
+                square, linear = 0.5 * parts * snr * weight, parts * weight * centre
+                offset = 0.5 * (parts * np.log1p(snr) + linear * centre)
                 ratio, loading = ratios[slot, c, start:stop], factors[k, band[g], c]
                 for i in range(len(data)):
-                    ratio[i] += (square * data[i] + linear) * data[i] - offset
+                    ratio[i] += ((square * data[i] + linear) * data[i].conjugate()).real - offset
                 for j in range(rank):
                     vector, strength = information[slot, c, j, start:stop], loading[j] * weight
                     for i in range(len(data)):
-                        vector[i] += strength * (data[i] - centre)
+                        vector[i] += strength * (data[i].real - centre)
                     for other in range(rank):
                         added[slot, g, c, j, other] += strength * loading[other]
 
@@ -179,7 +183,7 @@ def _posterior(
 ) -> None:
     edges, band, means, variances, factors = layout
     components, rank = factors.shape[2:]
-    scratch = np.empty(z.shape[1])
+    scratch = np.empty_like(z[0])
     for place, k in enumerate(active):
         slot = place if len(probabilities) > 1 else 0
         for g in range(len(band)):
@@ -202,8 +206,8 @@ def _posterior(
                 probability = probabilities[slot, c, start:stop]
                 for i in range(len(data)):
                     estimate[i] += probability[i] * given_c[i]
-                    second_moment += probability[i] * (spread + given_c[i] * given_c[i])
+                    second_moment += probability[i] * (spread + (given_c[i] * given_c[i].conjugate()).real)
             squares = 0.0
             for i in range(len(data)):
-                squares += estimate[i] * estimate[i]
+                squares += (estimate[i] * estimate[i].conjugate()).real
             variance[place, g] = max(second_moment - squares, 0.0)

@@ -8,7 +8,7 @@ from scipy.special import ndtri
 from sensors.arrays import Floats
 from sensors.messages import weighted
 from sensors.priors.groups import VarianceGroups
-from sensors.priors.posterior import evidence, layout_of, pool, posterior
+from sensors.priors.posterior import Pooled, evidence, layout_of, pool, posterior
 
 if TYPE_CHECKING:
     from sensors.priors.mixture import GaussianMixture
@@ -43,19 +43,31 @@ class SampledMmse:
         self.signal, self.noise = signal, noise[:, None, None]
 
     def __call__(self, precision: Floats) -> Floats:
-        precision, layout = np.maximum(precision[self.everyone], 1e-200), layout_of(self.prior, self.groups)
-        z = (self.signal + self.noise / np.sqrt(precision)[:, :, None, None]).reshape(len(precision), -1)
-        precision = precision.take(self.groups.band, axis=1)
-        discounted = self.shares.min() < 1
-        total = evidence(layout, z, precision, np.arange(len(z)) if discounted else None)
-        belief = pool(weighted(total, self.shares) if discounted else total, self.prior.weights, self.groups)
-        mean, variance = posterior(layout, z, precision, belief, self.first)
+        z, precision, belief = self._observed(precision)
+        mean, variance = posterior(layout_of(self.prior, self.groups), z, precision, belief, self.first)
         doubt = np.zeros(variance.shape)
         if self.prior.sparse:
             odds = np.maximum(1 / belief.probabilities[0].sum(axis=0) - 1, 0)  # of zero
             doubt = np.add.reduceat(np.square(mean) * odds, self.groups.edges[:-1], axis=1)
         parts = np.array([np.maximum(variance - doubt, 0), doubt])
         return np.asarray((parts.reshape(2, -1, *self.weights.shape) * self.weights).sum(axis=-1))
+
+    def detection_errors(self, precision: Floats, thresholds: Floats) -> Floats:
+        """False alarms are rare among zeros, so they too are counted on the non-zeros, by their odds."""
+        belief = self._observed(precision)[2].probabilities[0].sum(axis=0)
+        chance = belief.reshape(*self.weights.shape, -1, 1)[:, :-1]
+        errors = np.array([chance <= thresholds, (chance > thresholds) * np.maximum(1 / chance - 1, 0)])
+        shares = np.maximum([self.prior.sparsity, 1 - self.prior.sparsity], 1e-300)
+        return np.asarray(np.einsum("ebcst,bc->ebt", errors, self.weights[:, :-1]) / shares[..., None])
+
+    def _observed(self, precision: Floats) -> tuple[Floats, Floats, Pooled]:
+        precision, layout = np.maximum(precision[self.everyone], 1e-200), layout_of(self.prior, self.groups)
+        z = (self.signal + self.noise / np.sqrt(precision)[:, :, None, None]).reshape(len(precision), -1)
+        precision = precision.take(self.groups.band, axis=1)
+        discounted = self.shares.min() < 1
+        total = evidence(layout, z, precision, np.arange(len(z)) if discounted else None)
+        belief = pool(weighted(total, self.shares) if discounted else total, self.prior.weights, self.groups)
+        return z, precision, belief
 
 
 def _standard(random: np.random.Generator, rows: int, size: int) -> Floats:

@@ -29,13 +29,13 @@ class AmpStep:
         self.layout = data.operator.starts, data.groups.edges, data.power, self.floor
 
     def start(self) -> tuple[PseudoData, Memory]:
-        data, count = self.data, len(self.floor)
-        x, nothing = np.zeros((count, data.operator.n)), np.zeros(len(data.likelihood.values))
+        data, values, count = self.data, self.data.likelihood.values, len(self.floor)
+        x, nothing = np.zeros((count, data.operator.n), values.dtype), np.zeros_like(values)
         pseudo, residual = self._step(x, nothing, np.zeros(count), self.floor, 1.0, np.arange(count))
         return pseudo, Memory(x, residual)
 
     def update(self, state: State, active: Ints) -> tuple[PseudoData, Memory]:
-        memory, x, slopes = state.memory, np.empty((len(active), self.data.operator.n)), np.zeros(len(active))
+        memory, x, slopes = state.memory, np.empty_like(state.memory.x[: len(active)]), np.zeros(len(active))
         _advance(*state.posterior, state.pseudo.precision, memory.x, self.damping, active, x, slopes)
         pseudo, residual = self._step(x, memory.residual, slopes, state.pseudo.residual, self.damping, active)
         return pseudo, Memory(memory.x, residual)
@@ -89,7 +89,7 @@ def _pseudo_data(
     for place, k in enumerate(active):
         own, squares = residual[starts[k] : starts[k + 1]], 0.0
         for a in range(len(own)):
-            squares += own[a] * own[a]
+            squares += (own[a] * own[a].conjugate()).real
         variance[place] = max(
             max(squares, LUCK * min(slopes[place], len(own)) * before[k]) / len(own), floor[k]
         )

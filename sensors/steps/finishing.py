@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sensors.arrays import Floats, Ints, row_squares
+from sensors.arrays import Floats, Ints, doubled, row_squares, squares
 from sensors.compiled import in_threads, kernel
 from sensors.likelihoods import NOISE_FLOOR
 from sensors.measurements import Measurements
@@ -72,9 +72,9 @@ class Finisher:
         matrix, y = self.data.operator.matrix(sensor), self.data.likelihood.vectors[sensor]
         columns, solve = np.flatnonzero(probability > 0.5), None
         for _ in range(min(ADDED, len(y) - len(columns) - SPARE)):
-            span = np.linalg.qr(matrix[:, columns].astype(float))[0]
-            outside = matrix - span @ (span.T @ matrix)
-            gains = np.square(y @ outside) / (
+            span = np.linalg.qr(doubled(matrix[:, columns]))[0]
+            outside = matrix - span @ (span.conj().T @ matrix)
+            gains = squares(y.conj() @ outside) / (
                 row_squares(outside.T) + DEPENDENT * row_squares(matrix.T) + 1e-300
             )
             gains[columns] = -1.0  # their own is rounding over rounding
@@ -107,16 +107,19 @@ class Finisher:
             [self.data.operator.matrix(k) for k in sensors.tolist()],
         )
         n = self.data.operator.n
-        signals, (squares, missed) = np.zeros((len(sensors), n)), np.empty((2, len(sensors)))
+        signals, (left, missed) = (
+            np.zeros((len(sensors), n), likelihood.values.dtype),
+            np.empty((2, len(sensors))),
+        )
 
         def solve(places: range) -> None:
             for j in places:
-                squares[j], missed[j] = _ridge(
+                left[j], missed[j] = _ridge(
                     matrices[j], columns, likelihood.vectors[sensors[j]], ridge[j], signals[j]
                 )
 
         in_threads(solve, range(len(sensors)), int(counts.sum()) * len(columns) * 10)
-        holds = likelihood.explains(sensors, squares, counts - len(columns) + 1)
+        holds = likelihood.explains(sensors, left, counts - len(columns) + 1)
         crowding = counts / np.maximum(counts - len(columns), 1)
         holds &= (noise == 0) | (missed * crowding < (2 * np.log(n) + STANDS_OUT) * noise)
         noise = (
@@ -132,16 +135,17 @@ def _ridge(matrix: Floats, columns: Ints, y: Floats, ridge: Floats, signal: Floa
     Gives the first term, and the most of it that lies along any one column.
     """
     size = len(columns)
-    chosen = np.empty((len(y), size))
+    chosen = np.empty((len(y), size), y.dtype)
     for a in range(len(y)):
         for j in range(size):
             chosen[a, j] = matrix[a, columns[j]]
-    gram, x = chosen.T @ chosen, y @ chosen
+    conjugate = np.conj(chosen)
+    gram, x = conjugate.T @ chosen, y @ conjugate
     for j in range(size):
         gram[j, j] = gram[j, j] * (1 + 1e-13) + ridge[j] + 1e-200  # positive even for equal columns
     lower = np.linalg.cholesky(gram)
     for j in range(size):
-        if lower[j, j] ** 2 < DEPENDENT * gram[j, j]:  # then a small residual proves nothing
+        if lower[j, j].real ** 2 < DEPENDENT * gram[j, j].real:  # then a small residual proves nothing
             return np.inf, np.inf
         for i in range(j):
             x[j] -= lower[j, i] * x[i]
@@ -150,10 +154,10 @@ def _ridge(matrix: Floats, columns: Ints, y: Floats, ridge: Floats, signal: Floa
         x[j] /= lower[j, j]
         signal[columns[j]] = x[j]
         for i in range(j):
-            x[i] -= lower[j, i] * x[j]
-    misfit, (along, norms) = y - chosen @ x, np.zeros((2, len(signal)))
+            x[i] -= np.conj(lower[j, i]) * x[j]
+    misfit, along, norms = y - chosen @ x, np.zeros_like(signal), np.zeros(len(signal))
     for a in range(len(y) if ridge.any() else 0):
         for i in range(len(along)):
-            along[i] += misfit[a] * matrix[a, i]
-            norms[i] += matrix[a, i] ** 2
-    return float(misfit @ misfit), float((along**2 / (norms + 1e-300)).max())
+            along[i] += misfit[a] * matrix[a, i].conjugate()
+            norms[i] += (matrix[a, i] * matrix[a, i].conjugate()).real
+    return float(np.vdot(misfit, misfit).real), float((np.abs(along) ** 2 / (norms + 1e-300)).max())

@@ -1,19 +1,22 @@
 """The linear estimate inside vector AMP, for one sensor.
 
 With unit columns a, an extrinsic `variance` on each band's entries and `noise` on each measurement, the
-misfit `e = y - A mean` has covariance `S = sum(variance a a') + noise I`. Both solvers find `u = S^-1 e`.
+misfit `e = y - A mean` has covariance `S = sum(variance a a') + noise I`. The solvers find `u = S^-1 e`.
 """
 
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 from scipy.linalg import lapack
 from scipy.optimize import brentq
 from scipy.sparse.linalg import LinearOperator, cg
 
-from sensors.arrays import Floats, Ints
+from sensors.arrays import Floats, Ints, doubled
 from sensors.measurements import Measurements
+from sensors.operators.ensemble import Ensemble
+from sensors.operators.orthogonal import Orthogonal
 
 DIRECT_ROWS = 1024  # of a fast operator, up to which a factorisation beats iterating
 DIRECT_ENTRIES = 10_000_000  # of that operator's matrix
@@ -30,22 +33,41 @@ class Direct:
     """Cholesky's method, on a weighted sum of the bands' Gram matrices."""
 
     def __init__(self, matrix: Floats, column_power: Floats, edges: Ints) -> None:
-        self.operator = matrix.astype(np.float64)
+        self.operator = doubled(matrix)
         unit = self.operator / np.sqrt(np.where(column_power > 0, column_power, 1.0))
         bands = (unit[:, start:stop] for start, stop in pairwise(edges))
-        self.grams = np.array([(band @ band.T).ravel() for band in bands])
+        self.grams = np.array([(band.conj() @ band.T).ravel() for band in bands])  # in LAPACK's order
+        self.lapack = lapack.get_lapack_funcs(("potrf", "potrs", "potri"), (unit,))
         self.sizes = np.maximum(np.add.reduceat(column_power > 0, edges[:-1], dtype=float), 1)
 
     def solve(self, y: Floats, mean: Floats, variance: Floats, noise: float) -> Fit:
-        m = len(y)
+        m, (factorise, solve, invert) = len(y), self.lapack
         covariance = variance @ self.grams
-        covariance[:: m + 1] += noise + 1e-13 * covariance.max()
-        factor, _ = lapack.dpotrf(covariance.reshape(m, m).T, lower=True, overwrite_a=True)
-        weighted, _ = lapack.dpotrs(factor, y - self.operator @ mean, lower=True)
-        half = lapack.dpotri(factor, lower=True, overwrite_c=True)[0].T.ravel()  # one triangle of the inverse
-        trace = half[:: m + 1].sum()
+        covariance[:: m + 1] += noise + 1e-13 * covariance.real.max()
+        factor, _ = factorise(covariance.reshape(m, m).T, lower=True, overwrite_a=True)
+        weighted, _ = solve(factor, y - self.operator @ mean, lower=True)
+        half = invert(factor, lower=True, overwrite_c=True)[0].T.ravel()  # one triangle of the inverse
+        trace = half[:: m + 1].sum().real
         half[:: m + 1] /= 2
-        return Fit(weighted @ self.operator, 2 * (self.grams @ half) / self.sizes, weighted, trace)
+        gain = 2 * (self.grams @ half.conj()).real / self.sizes
+        return Fit((weighted.conj() @ self.operator).conj(), gain, weighted, trace)
+
+
+class Diagonal:
+    """With orthogonal rows, and one variance in each of the operator's blocks, S is diagonal."""
+
+    def __init__(self, operator: Orthogonal, column_power: Floats, edges: Ints) -> None:
+        self.operator, picking, self.sizes = operator, operator.picking, np.diff(operator.edges)
+        blocks = np.searchsorted(operator.edges, picking.indices, side="right") - 1
+        shape = picking.shape[0], len(self.sizes)
+        self.reach = sparse.csr_array((picking.data**2 / column_power.mean(), blocks, picking.indptr), shape)
+        self.block = np.searchsorted(operator.edges, edges[:-1], side="right") - 1  # of each band
+        self.band = np.searchsorted(edges, operator.edges[:-1])  # the first of each block
+
+    def solve(self, y: Floats, mean: Floats, variance: Floats, noise: float) -> Fit:
+        inverse = 1 / (self.reach @ variance[self.band] + noise)
+        weighted, gain = (y - self.operator.matvec(mean)) * inverse, inverse @ self.reach / self.sizes
+        return Fit(self.operator.rmatvec(weighted), gain[self.block], weighted, inverse.sum())
 
 
 class Iterative:
@@ -60,11 +82,12 @@ class Iterative:
         operator, m = self.operator, len(y)
         spread = np.repeat(variance, self.sizes) * self.inverse_power
         covariance = LinearOperator(
-            (m, m), lambda u: operator.matvec(spread * operator.rmatvec(u)) + noise * u, dtype=float
+            (m, m), lambda u: operator.matvec(spread * operator.rmatvec(u)) + noise * u, dtype=y.dtype
         )
         misfit = y - operator.matvec(mean)
         weighted = cg(covariance, misfit, rtol=1e-6, maxiter=300)[0]
-        trace = self.probe @ cg(covariance, self.probe, rtol=1e-3, maxiter=300)[0]  # its error is the square
+        probed = cg(covariance, self.probe, rtol=1e-3, maxiter=300)[0]  # the trace's error is the square
+        trace = self.probe @ probed.real
         explained = np.clip(m - noise * trace, 1e-9, self.sizes.sum() * (1 - 1e-12))
         middle = np.log(variance.max())
         extra = np.exp(
@@ -87,8 +110,15 @@ def solved_directly(m: int, n: int) -> bool:
     return m <= DIRECT_ROWS and m * n <= DIRECT_ENTRIES
 
 
-def linear_solver(data: Measurements, sensor: int, column_power: Floats) -> Direct | Iterative:
+def factorises(ensemble: Ensemble, counts: Ints) -> bool:
+    fast = ensemble.orthogonal_rows or not solved_directly(int(counts.max()), ensemble.size)
+    return ensemble.independent or not fast
+
+
+def linear_solver(data: Measurements, sensor: int, column_power: Floats) -> Direct | Diagonal | Iterative:
     implicit, edges = data.operator.implicit(sensor), data.groups.band_edges
+    if isinstance(implicit, Orthogonal):
+        return Diagonal(implicit, column_power, edges)
     if implicit and not solved_directly(*implicit.shape):
         return Iterative(implicit, column_power, edges)
     return Direct(data.operator.matrix(sensor), column_power, edges)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sensors.arrays import Floats, Ints
+from sensors.arrays import Floats, Ints, energy_of
 from sensors.measurements import Measurements
 from sensors.priors.mixture import GaussianMixture
 from sensors.quantiser import Quantised
@@ -34,6 +34,7 @@ class VampStep:
         groups, everyone = data.groups, np.arange(len(data.power))
         self.column_power = np.repeat(data.power, groups.sizes, axis=1)
         self.sizes = np.maximum(groups.band_sums((data.power > 0) * 1.0 * groups.sizes), 1)
+        self.slowest = 1.0 if data.ensemble.travels else SLOWEST
         self.band = np.repeat(groups.band, groups.sizes)
         self.solvers = [linear_solver(data, k, power) for k, power in enumerate(self.column_power)]
         # Where the solver iterates, bands share their mean variance: unequal ones would slow it greatly.
@@ -49,9 +50,12 @@ class VampStep:
 
     def start(self) -> tuple[PseudoData, Memory]:
         likelihood, count = self.data.likelihood, len(self.floor)
-        zeros, damping = np.zeros(self.column_power.shape), np.full(count, self.damping)
+        zeros, damping = (
+            np.zeros(self.column_power.shape, likelihood.values.dtype),
+            np.full(count, self.damping),
+        )
         noise = 1e-3 * likelihood.mean_square if likelihood.noise is None else likelihood.noise
-        values = np.zeros((count, likelihood.counts.max()))
+        values = np.zeros((count, likelihood.counts.max()), zeros.dtype)
         values[np.arange(values.shape[1]) < likelihood.counts[:, None]] = likelihood.values
         first = np.arange(count), zeros, zeros, self.first_variance.copy()
         return self._estimate(*first, damping, noise, values)
@@ -68,7 +72,7 @@ class VampStep:
         mean = (estimates - each * state.pseudo.mean[active]) / (1 - each)
         mean = old.extrinsic_mean + share[:, self.band] * (mean - old.extrinsic_mean)
         variance = np.square(spread + share * (np.sqrt(old.pseudo_variance * slope / (1 - slope)) - spread))
-        damping = np.maximum(SLOWING * old.damping, min(self.damping, SLOWEST))
+        damping = np.maximum(SLOWING * old.damping, min(self.damping, self.slowest))
         pseudo, new = self._estimate(active, estimates, mean, variance, damping, old.noise, old.values)
         return pseudo, merged(state.memory, active, new)
 
@@ -98,7 +102,7 @@ class VampStep:
             y, solver = values[place, : likelihood.counts[k]], self.solvers[k]
             fit = solver.solve(y, mean[place], floored[place], assumed[place])
             left = likelihood.vectors[k] - solver.operator @ estimates[place]
-            residual[place], spread = left @ left / len(y), len(y) / fit.trace
+            residual[place], spread = energy_of(left) / len(y), len(y) / fit.trace
             if isinstance(likelihood, Quantised):
                 others = y - spread * fit.weighted, max(spread - assumed[place], 1e-3 * spread)
                 new, added = likelihood.linearised(int(k), *others)
@@ -108,7 +112,7 @@ class VampStep:
                     assumed[place] = max(noise[place], floor[place])
                     fit = solver.solve(y, mean[place], floored[place], assumed[place])
             elif likelihood.noise is None:
-                misfit = fit.weighted @ fit.weighted / fit.trace
+                misfit = energy_of(fit.weighted) / fit.trace
                 noise[place] = min(assumed[place] * misfit, likelihood.mean_square[k])
             fits.append(fit[:2])
         correlation, gain = map(np.array, zip(*fits, strict=True))
