@@ -10,7 +10,17 @@ from pathlib import Path
 
 import psutil
 
-PARTS = ["stored", "simulation", "planning", "recordings", "compression", "scale", "decoders", "dictionaries"]
+PARTS = [
+    "stored",
+    "simulation",
+    "beyond",
+    "planning",
+    "recordings",
+    "compression",
+    "scale",
+    "decoders",
+    "dictionaries",
+]
 PEERS = ["numpy", "scipy", "numba", "ray", "scikit-learn", "skglm", "spgl1", "pysz", "zfpy"]
 
 

@@ -25,5 +25,6 @@ class Streams:
 
     def of(self, purpose: Purpose, index: int = 0) -> np.random.Generator:
         """The stream for a purpose and, where it has one each, a sensor or a round."""
-        key = (self.trial, self.window, int(purpose), int(index))
-        return np.random.Generator(np.random.SFC64(np.random.SeedSequence(self.seed, spawn_key=key)))
+        # The words that SeedSequence would make of a seed and a spawn key, which it does far more slowly.
+        words = self.seed % 2**32, self.seed >> 32, 0, 0, self.trial, self.window, purpose, index
+        return np.random.Generator(np.random.SFC64(np.array(words, np.uint32)))

@@ -81,7 +81,7 @@ class CouplingPlanner(Planner):
 
         def lower(design: Coupling) -> Floats | None:
             posed = self._under(alike, design)
-            high = min(rate * BETTER, posed.max_rate[0])
+            high = min(int(rate * BETTER * problem.n) / problem.n, posed.max_rate[0])
             low = min(max(posed.min_rate[0], 0.5 * posed.sparsity), high)
             return (
                 least(posed, lambda level: np.array([level]), low, high)

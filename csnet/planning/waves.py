@@ -16,7 +16,7 @@ from sensors.priors.mixture import GaussianMixture, MmseFunction
 if TYPE_CHECKING:
     from csnet.planning.problem import Problem
 
-STRETCH = 0.5  # of the blocks that a row meets: those whose support decides whether the recovery moves on
+STRETCH = 0.3  # of the blocks that a row meets: those whose support decides whether the recovery moves on
 
 
 class Wave(FiniteSize):

@@ -23,9 +23,10 @@ class GainedBayes(JointBayes):
         return rows(found, 0) if each is None else found
 
     def posterior(self, state: State, pooled: Pooled, active: Ints) -> Posterior:
-        new = Posterior._make(np.empty_like(part[: len(active)]) for part in state.pseudo[:2])
-        _posterior(self._layout(state), pooled.probabilities, active, *new)
-        return new
+        z, precision = state.pseudo[:2]
+        shares, variance = np.empty((len(active), z.shape[1])), np.empty_like(precision[: len(active)])
+        _posterior(self._layout(state), pooled.probabilities, active, shares, variance)
+        return Posterior(shares * (z if len(active) == len(z) else z[active]), variance)
 
     def _layout(self, state: State) -> Any:
         return (
@@ -49,7 +50,7 @@ def _evidence(layout: Any, sensors: Ints, ratios: Floats) -> None:
             mean_snr = variances[k, band[g], 0] * sharpness
             for i in range(len(data)):
                 snr = min(mean_snr * gain[i], CERTAIN)
-                own[i] += half * sharpness * snr / (1 + snr) * (data[i] * data[i].conjugate()).real
+                own[i] += half * sharpness * snr / (1 + snr) * (data[i].real ** 2 + data[i].imag ** 2)
                 growth[i] *= 1 + snr
         if len(ratios) > 1 or (len(sensors) - 1 - place) % FACTORS == 0:
             for i in range(len(ratio)):
@@ -57,16 +58,17 @@ def _evidence(layout: Any, sensors: Ints, ratios: Floats) -> None:
 
 
 @kernel
-def _posterior(layout: Any, probabilities: Floats, active: Ints, mean: Floats, variance: Floats) -> None:
+def _posterior(layout: Any, probabilities: Floats, active: Ints, shares: Floats, variance: Floats) -> None:
+    """The means are these `shares` of the pseudo-data. Numba's complex products are slow."""
     edges, band, variances, gains, z, precision = layout
     for place, k in enumerate(active):
         for g in range(len(band)):
             span, sharpness, usual = slice(edges[g], edges[g + 1]), precision[k, g], variances[k, band[g], 0]
-            data, gain, estimate = z[k, span], gains[k, span], mean[place, span]
+            data, gain, kept = z[k, span], gains[k, span], shares[place, span]
             probability, total = probabilities[place if len(probabilities) > 1 else 0, 0, span], 0.0
             for i in range(len(data)):
                 spread = usual * gain[i] / (1 + usual * gain[i] * sharpness)
-                given = spread * sharpness * data[i]
-                estimate[i] = probability[i] * given
-                total += probability[i] * (spread + (1 - probability[i]) * (given * given.conjugate()).real)
+                kept[i] = probability[i] * spread * sharpness
+                square = data[i].real ** 2 + data[i].imag ** 2
+                total += spread * (probability[i] + kept[i] * (1 - probability[i]) * sharpness * square)
             variance[place, g] = total

@@ -69,11 +69,11 @@ class Coupling(NamedTuple):
         signs = np.where(words(key, n, n) >> 63, 1.0, -1.0)
 
         def in_blocks(transform: Any, values: Floats) -> Floats:
-            whole = n % self.blocks == 0
-            parts = (
-                [values.reshape(len(values), self.blocks, -1)] if whole else np.split(values, edges[1:-1], 1)
+            if n % self.blocks == 0:
+                return np.reshape(transform(values.reshape(-1, n // self.blocks), norm="ortho"), values.shape)
+            return np.hstack(
+                [transform(part, norm="ortho") for part in np.split(values, edges[1:-1], axis=1)]
             )
-            return np.hstack([transform(part, norm="ortho").reshape(len(values), -1) for part in parts])
 
         return Orthogonal(
             picking,

@@ -126,7 +126,7 @@ class Ensemble:
     def bytes_needed(self, counts: Ints, n: int) -> float:
         """At the greatest number of rounds."""
         if self.independent and (self.shared or not self.real):
-            return 8.0 * self.parts * n * float((np.unique(counts) if self.shared else counts).sum())
+            return 12.0 * self.parts * n * float((np.unique(counts) if self.shared else counts).sum())
         if self.independent and not self.lazy_rounds:
             return 4.0 * n * float(counts.sum())
         if self.selects:

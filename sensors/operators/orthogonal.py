@@ -19,6 +19,7 @@ class Orthogonal(LinearOperator):  # type: ignore[misc]
         """
         super().__init__(np.float64, picking.shape)
         self.picking, self.edges, self.mixing, self.unmixing = picking, edges, mixing, unmixing
+        self.placing = picking.T
 
     def rows(self, kept: Ints) -> Orthogonal:
         return Orthogonal(self.picking[kept], self.edges, self.mixing, self.unmixing)
@@ -27,7 +28,7 @@ class Orthogonal(LinearOperator):  # type: ignore[misc]
         return np.asarray(self.picking @ self.mixing(x.T).T)
 
     def _rmatmat(self, y: Floats) -> Floats:
-        return self.unmixing((self.picking.T @ y).T).T
+        return self.unmixing((self.placing @ y).T).T
 
     def _rmatvec(self, y: Floats) -> Floats:
         return self._rmatmat(y.reshape(-1, 1))

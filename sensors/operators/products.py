@@ -1,11 +1,15 @@
 """Dense matrices that BLAS applies. One that several sensors share is one product for all of them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
-from sensors.arrays import Floats, Ints, edges_of
+from sensors.arrays import Floats, Ints, edges_of, row_squares
 from sensors.operators.base import Operator
+
+DOUBLE_FROM = 1e-3  # a residual's share of the measurements, above which rounds do with single precision
 
 
 class Products(Operator):
@@ -14,31 +18,46 @@ class Products(Operator):
         self.matrices, self.which, self.scale, self.n = matrices, which, scale, matrices[0].shape[1]
         self.starts = edges_of(np.array([len(matrix) for matrix in matrices])[which])
         self.everyone = np.arange(len(which))
+        self.single = True
 
     def forward(self, x: Floats) -> Floats:
-        return -self.fused(x, np.zeros(self.starts[-1], x.dtype), self.everyone)[0]
+        x, products = self._scaled(x, self.everyone), np.empty(self.starts[-1], x.dtype)
+        for index, places, rows in self._users(self.everyone):
+            products[rows] = x[places] @ self.matrices[index].T
+        return products
 
     def adjoint(self, residual: Floats) -> Floats:
-        nothing = np.zeros((len(self.which), self.n), residual.dtype)
-        return self.fused(nothing, residual.copy(), self.everyone)[1]
+        sums = [residual[rows].conj() @ self.matrices[index] for index, _, rows in self._users(self.everyone)]
+        return self._scaled(np.concatenate(sums).conj(), self.everyone)
 
     def fused(self, x: Floats, target: Floats, active: Ints) -> tuple[Floats, Floats]:
-        scale = None if self.scale is None else self.scale[active]
-        x = x if scale is None else x * scale
-        if len(self.matrices) == 1:
-            correlation = self._both(self.matrices[0], x, target, active)
-        else:
-            correlation, which = np.empty_like(x), self.which[active]
-            for index in np.unique(which):
-                users = which == index
-                correlation[users] = self._both(self.matrices[index], x[users], target, active[users])
-        return target, correlation if scale is None else correlation * scale
+        x, correlation = self._scaled(x, active), np.empty_like(x)
+        for index, places, rows in self._users(active):
+            before = row_squares(residual := target[rows])
+            self.single &= bool(before.min() > 1e-30 and before.max() < 1e30)
+            matrix = self.singles[index] if self.single else self.matrices[index]
+            residual -= x[places].astype(matrix.dtype, copy=False) @ matrix.T
+            self.single &= bool((row_squares(residual) > DOUBLE_FROM * before).all())
+            target[rows] = residual
+            sums = residual.conj().astype(matrix.dtype, copy=False) @ matrix
+            correlation[places] = np.conjugate(sums, out=sums)
+        return target, self._scaled(correlation, active)
 
     def matrix(self, sensor: int) -> Floats:
-        matrix = self.matrices[self.which[sensor]]
-        return np.asarray(matrix if self.scale is None else matrix * self.scale[sensor])
+        return self._scaled(self.matrices[self.which[sensor]], np.array([sensor]))
 
-    def _both(self, matrix: Floats, x: Floats, target: Floats, sensors: Ints) -> Floats:
-        rows = self.starts[sensors, None] + np.arange(len(matrix))
-        target[rows] = residual = target[rows] - x @ matrix.T
-        return np.asarray(residual.conj() @ matrix).conj()
+    @cached_property
+    def singles(self) -> list[Floats]:
+        return [
+            matrix.astype(np.float32 if np.isrealobj(matrix) else np.complex64) for matrix in self.matrices
+        ]
+
+    def _scaled(self, rows: Floats, sensors: Ints) -> Floats:
+        return rows if self.scale is None else rows * self.scale[sensors]
+
+    def _users(self, sensors: Ints) -> Iterator[tuple[int, slice, Ints]]:
+        """For each run of these sensors that share a matrix: that, their places, and their measurements."""
+        which = self.which[sensors]
+        for start, stop in pairwise([0, *(which[1:] != which[:-1]).nonzero()[0] + 1, len(which)]):
+            rows = self.starts[sensors[start:stop], None] + np.arange(len(self.matrices[which[start]]))
+            yield which[start], slice(start, stop), rows

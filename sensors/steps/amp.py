@@ -26,7 +26,14 @@ class AmpStep:
 
     def __init__(self, data: Measurements, prior: GaussianMixture, damping: float) -> None:
         self.data, self.floor, self.damping = data, data.floor(prior), float(damping)
-        self.layout = data.operator.starts, data.groups.edges, data.power, self.floor
+        parts = 1 if data.likelihood.real else 2  # the kernels see complex values as pairs of real ones
+        self.layout = (
+            parts * data.operator.starts,
+            parts * data.groups.edges,
+            data.likelihood.counts,
+            data.power,
+            self.floor,
+        )
 
     def start(self) -> tuple[PseudoData, Memory]:
         data, values, count = self.data, self.data.likelihood.values, len(self.floor)
@@ -36,7 +43,17 @@ class AmpStep:
 
     def update(self, state: State, active: Ints) -> tuple[PseudoData, Memory]:
         memory, x, slopes = state.memory, np.empty_like(state.memory.x[: len(active)]), np.zeros(len(active))
-        _advance(*state.posterior, state.pseudo.precision, memory.x, self.damping, active, x, slopes)
+        mean, previous, new = (part.view(float) for part in (state.posterior.mean, memory.x, x))
+        _advance(
+            mean,
+            state.posterior.variance,
+            state.pseudo.precision,
+            previous,
+            self.damping,
+            active,
+            new,
+            slopes,
+        )
         pseudo, residual = self._step(x, memory.residual, slopes, state.pseudo.residual, self.damping, active)
         return pseudo, Memory(memory.x, residual)
 
@@ -51,7 +68,8 @@ class AmpStep:
         data = self.data
         residual, correlation = data.likelihood.residual(data.operator, x, previous, slopes, damping, active)
         pseudo = PseudoData(correlation, np.empty((len(x), data.power.shape[1])), np.empty(len(x)))
-        _pseudo_data(x, residual, slopes, before, self.layout, active, pseudo[:])
+        result = correlation.view(float), *pseudo[1:]
+        _pseudo_data(x.view(float), residual.view(float), slopes, before, self.layout, active, result)
         return pseudo, residual
 
 
@@ -80,18 +98,18 @@ def _pseudo_data(
     residual: Floats,
     slopes: Floats,
     before: Floats,
-    layout: tuple[Ints, Ints, Floats, Floats],
+    layout: tuple[Ints, Ints, Ints, Floats, Floats],
     active: Ints,
     result: tuple[Floats, ...],
 ) -> None:
     """Fill in the `result`, whose mean holds A' r."""
-    (starts, edges, power, floor), (pseudo, precision, variance) = layout, result
+    (starts, edges, counts, power, floor), (pseudo, precision, variance) = layout, result
     for place, k in enumerate(active):
         own, squares = residual[starts[k] : starts[k + 1]], 0.0
         for a in range(len(own)):
-            squares += (own[a] * own[a].conjugate()).real
+            squares += own[a] * own[a]
         variance[place] = max(
-            max(squares, LUCK * min(slopes[place], len(own)) * before[k]) / len(own), floor[k]
+            max(squares, LUCK * min(slopes[place], counts[k]) * before[k]) / counts[k], floor[k]
         )
         for g in range(power.shape[1]):
             precision[place, g] = power[k, g] / variance[place]

@@ -13,7 +13,7 @@ from scipy.linalg import lapack
 from scipy.optimize import brentq
 from scipy.sparse.linalg import LinearOperator, cg
 
-from sensors.arrays import Floats, Ints, doubled
+from sensors.arrays import Floats, Ints, doubled, energy_of
 from sensors.measurements import Measurements
 from sensors.operators.ensemble import Ensemble
 from sensors.operators.orthogonal import Orthogonal
@@ -27,6 +27,7 @@ class Fit(NamedTuple):
     gain: Floats  # each band's mean of a' S^-1 a
     weighted: Floats  # u
     trace: float  # of S^-1, which is what u'u should be
+    misfit: float | None = None  # e'e, where it may stand in for the residual, to spare a product
 
 
 class Direct:
@@ -66,8 +67,11 @@ class Diagonal:
 
     def solve(self, y: Floats, mean: Floats, variance: Floats, noise: float) -> Fit:
         inverse = 1 / (self.reach @ variance[self.band] + noise)
-        weighted, gain = (y - self.operator.matvec(mean)) * inverse, inverse @ self.reach / self.sizes
-        return Fit(self.operator.rmatvec(weighted), gain[self.block], weighted, inverse.sum())
+        misfit, gain = y - self.operator.matvec(mean), self.reach.T @ inverse / self.sizes
+        weighted = misfit * inverse
+        return Fit(
+            self.operator.rmatvec(weighted), gain[self.block], weighted, inverse.sum(), energy_of(misfit)
+        )
 
 
 class Iterative:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sensors.arrays import Floats, Ints, energy_of
+from sensors.compiled import in_threads, kernel
 from sensors.measurements import Measurements
 from sensors.priors.mixture import GaussianMixture
 from sensors.quantiser import Quantised
@@ -32,11 +33,13 @@ class VampStep:
     def __init__(self, data: Measurements, prior: GaussianMixture, damping: float) -> None:
         self.data, self.floor, self.damping = data, data.floor(prior), damping
         groups, everyone = data.groups, np.arange(len(data.power))
-        self.column_power = np.repeat(data.power, groups.sizes, axis=1)
+        self.edges = groups.edges * (1 if data.likelihood.real else 2)  # of the real numbers, for the kernels
         self.sizes = np.maximum(groups.band_sums((data.power > 0) * 1.0 * groups.sizes), 1)
         self.slowest = 1.0 if data.ensemble.travels else SLOWEST
-        self.band = np.repeat(groups.band, groups.sizes)
-        self.solvers = [linear_solver(data, k, power) for k, power in enumerate(self.column_power)]
+        self.solvers = [
+            linear_solver(data, k, power.repeat(groups.sizes)) for k, power in enumerate(data.power)
+        ]
+        self.threaded = data.ensemble.name != "own"  # a user's operator may not bear two threads
         # Where the solver iterates, bands share their mean variance: unequal ones would slow it greatly.
         # The first stays apart. It holds the constant, to which a matrix without signs is most sensitive.
         iterates = [isinstance(solver, Iterative) for solver in self.solvers]
@@ -51,26 +54,27 @@ class VampStep:
     def start(self) -> tuple[PseudoData, Memory]:
         likelihood, count = self.data.likelihood, len(self.floor)
         zeros, damping = (
-            np.zeros(self.column_power.shape, likelihood.values.dtype),
+            np.zeros((count, self.data.operator.n), likelihood.values.dtype),
             np.full(count, self.damping),
         )
         noise = 1e-3 * likelihood.mean_square if likelihood.noise is None else likelihood.noise
         values = np.zeros((count, likelihood.counts.max()), zeros.dtype)
         values[np.arange(values.shape[1]) < likelihood.counts[:, None]] = likelihood.values
-        first = np.arange(count), zeros, zeros, self.first_variance.copy()
+        first = np.arange(count), zeros, zeros.copy(), self.first_variance.copy()
         return self._estimate(*first, damping, noise, values)
 
     def update(self, state: State, active: Ints) -> tuple[PseudoData, Memory]:
-        old, estimates = Memory._make(part[active] for part in state.memory), state.posterior.mean[active]
+        rows = active if len(active) < len(self.floor) else slice(None)  # which copies nothing
+        old, estimates = Memory._make(part[rows] for part in state.memory), state.posterior.mean[rows]
         derivative = self.data.groups.band_sums((state.posterior.variance * state.pseudo.precision)[active])
         slope: Floats = self._levelled(derivative / self.sizes[active], active)
         most = self.most_variance[active]
         limit = np.minimum(most / (most + old.pseudo_variance), 1 - 1e-12)
         # Torn between components, a band can be less sure than its pseudo-data. It then has nothing to add.
         share, slope = (slope < limit) * old.damping[:, None], np.minimum(slope, limit)
-        each, spread = slope[:, self.band], np.sqrt(old.extrinsic_variance)
-        mean = (estimates - each * state.pseudo.mean[active]) / (1 - each)
-        mean = old.extrinsic_mean + share[:, self.band] * (mean - old.extrinsic_mean)
+        mean, spread = old.extrinsic_mean, np.sqrt(old.extrinsic_variance)
+        self._combine(mean, 1 - share, estimates, share / (1 - slope))
+        self._combine(mean, np.ones(share.shape), state.pseudo.mean[rows], -share * slope / (1 - slope))
         variance = np.square(spread + share * (np.sqrt(old.pseudo_variance * slope / (1 - slope)) - spread))
         damping = np.maximum(SLOWING * old.damping, min(self.damping, self.slowest))
         pseudo, new = self._estimate(active, estimates, mean, variance, damping, old.noise, old.values)
@@ -78,6 +82,14 @@ class VampStep:
 
     def noise(self, state: State) -> Floats:
         return np.asarray(state.memory.noise)
+
+    def _combine(self, first: Floats, own: Floats, second: Floats, other: Floats) -> None:
+        """`first = own * first + other * second`, with factors for each band or for each group."""
+        groups = self.data.groups
+        own, other = (
+            part if part.shape[1] == len(groups.band) else part.take(groups.band, 1) for part in (own, other)
+        )
+        _combine(first.view(float), own, second.view(float), other, self.edges)
 
     def _levelled(self, by_band: Floats, sensors: Ints) -> Floats:
         mean = (self.level_shares[sensors] * by_band).sum(axis=1, keepdims=True)
@@ -97,12 +109,18 @@ class VampStep:
         data, likelihood, floor = self.data, self.data.likelihood, self.floor[active]
         floored = np.maximum(variance, floor[:, None])
         assumed = np.maximum(np.maximum(noise, floor), 1e-13 * floored.max(axis=1))
-        fits, residual, noise = [], np.empty(len(active)), noise.copy()
-        for place, k in enumerate(active):
+        z, gain, residual, noise = (
+            np.empty_like(mean),
+            np.empty(variance.shape),
+            np.empty(len(active)),
+            noise.copy(),
+        )
+
+        def estimate(place: int, k: int) -> None:
             y, solver = values[place, : likelihood.counts[k]], self.solvers[k]
             fit = solver.solve(y, mean[place], floored[place], assumed[place])
-            left = likelihood.vectors[k] - solver.operator @ estimates[place]
-            residual[place], spread = energy_of(left) / len(y), len(y) / fit.trace
+            left = fit.misfit or energy_of(likelihood.vectors[k] - solver.operator @ estimates[place])
+            residual[place], spread = left / len(y), len(y) / fit.trace
             if isinstance(likelihood, Quantised):
                 others = y - spread * fit.weighted, max(spread - assumed[place], 1e-3 * spread)
                 new, added = likelihood.linearised(int(k), *others)
@@ -114,11 +132,25 @@ class VampStep:
             elif likelihood.noise is None:
                 misfit = energy_of(fit.weighted) / fit.trace
                 noise[place] = min(assumed[place] * misfit, likelihood.mean_square[k])
-            fits.append(fit[:2])
-        correlation, gain = map(np.array, zip(*fits, strict=True))
-        gain, power = np.maximum(gain, 1e-200), self.column_power[active]
-        z = mean + correlation / np.where(power > 0, power * gain[:, self.band], np.inf)
+            z[place], gain[place] = fit.correlation, np.maximum(fit.gain, 1e-200)
+
+        work = 30 * mean.size * self.threaded
+        in_threads(
+            lambda places: [estimate(place, active[place]) for place in places], range(len(active)), work
+        )
+        scale = data.power[active] * gain.take(data.groups.band, axis=1)
+        self._combine(z, 1 / np.where(scale > 0, scale, np.inf), mean, np.ones(scale.shape))
         pseudo_variance = np.maximum(1 / gain - floored, floor[:, None])
         precision = data.power[active] / pseudo_variance.take(data.groups.band, axis=1)
-        pseudo = PseudoData(np.ascontiguousarray(z), precision, np.maximum(residual, floor))
+        pseudo = PseudoData(z, precision, np.maximum(residual, floor))
         return pseudo, Memory(mean, variance, damping, noise, pseudo_variance, values)
+
+
+@kernel
+def _combine(first: Floats, own: Floats, second: Floats, other: Floats, edges: Ints) -> None:
+    for k in range(len(first)):
+        for g in range(len(edges) - 1):
+            changed, added = first[k, edges[g] : edges[g + 1]], second[k, edges[g] : edges[g + 1]]
+            kept, gain = own[k, g], other[k, g]
+            for i in range(len(changed)):
+                changed[i] = kept * changed[i] + gain * added[i]
