@@ -54,7 +54,17 @@ def matrix_of(family: str, m: int, n: int, random: Generator) -> Array:
     return plain
 
 
-def trial(seed: int, index: int) -> dict[str, object]:
+def _turned(matrix: Array, x: Array, noise: float, random: Generator) -> tuple[Any, Any, Any]:
+    rows, columns, own = (np.exp(2j * np.pi * random.random(size)) for size in (*matrix.shape, len(x)))
+    turned = rows[:, None] * matrix * columns
+    return (
+        turned,
+        x * own,
+        turned @ (x * own) + random.normal(0, (noise / 2) ** 0.5, 2 * len(rows)).view(complex),
+    )
+
+
+def trial(seed: int, index: int, complex_share: float = 0.15) -> dict[str, object]:
     """All four decoders are told the same: in half of the problems the noise variance, and never a prior."""
     random, family = np.random.default_rng([seed, index]), FAMILIES[index % len(FAMILIES)]
     n = int(random.integers(12, 25) if family == "tiny" else random.integers(48, 129))
@@ -74,19 +84,27 @@ def trial(seed: int, index: int) -> dict[str, object]:
             noise + (edges[1] - edges[0]) ** 2 / 12,
         )
 
-    errors, false = {}, []
+    errors, false, ours = {}, [], (stored, y, keys)
+    if turned := random.random() < complex_share and "thresholds" not in keys:
+        # Phases on the rows and the columns leave the problem as hard as it was. Rivals get its two parts.
+        matrix, x, y = _turned(matrix, x, noise, random)
+        ours = STORAGE[index % 3](matrix), y, keys
+        stored = np.kron(matrix.real, np.eye(2)) + np.kron(matrix.imag, [[0, -1], [1, 0]])
+        keys = {"noise_variance": noise / 2 if told else None}
     for name in ["joint", *RIVALS, OTHERS[index % len(OTHERS)]]:
-        found = csnet.reconstruct(stored, y, name, **keys)
-        nmse = np.sum((found.signals[0] - x) ** 2) / (x @ x)
+        arguments = ours if name == "joint" else (stored, y.view(float), keys)
+        found = csnet.reconstruct(*arguments[:2], name, **arguments[2])
+        estimate = found.signals[0].view(x.dtype)
+        nmse = np.sum(abs(estimate - x) ** 2) / np.sum(abs(x) ** 2)
         errors[name] = 10 * np.log10(max(nmse, 10 ** (FLOOR_DB / 10)))
         # By the true noise, which the decoders may not know.
-        left = np.mean((y - matrix @ found.signals[0]) ** 2)
-        if found.status == "converged" and left > 10 * noise + 0.01 * np.mean(y**2):
+        left = np.mean(abs(y - matrix @ estimate) ** 2)
+        if found.status == "converged" and left > 10 * noise + 0.01 * np.mean(abs(y) ** 2):
             false.append(name)
         if name == "joint":
             method, status = found.method, found.status
     facts = {"family": family, "m": m, "n": n, "nonzeros": count, "noisy": noise > 0, "told": told}
-    facts["quantised"] = "thresholds" in keys
+    facts |= {"quantised": "thresholds" in keys, "complex": turned}
     ending = {"method": method, "status": status, "falsely_converged": " ".join(false)}
     return facts | ending | {"default_db": errors["joint"], "rival_db": min(map(errors.__getitem__, RIVALS))}
 

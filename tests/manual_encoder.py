@@ -40,6 +40,26 @@ def draw(kind, key, k, m, n):
     return sqrt(n / m) * np.eye(n)[times], times
 
 
+def coupled(key, m, n, blocks, reach, forward, seed, _):
+    sizes, matrix = [seed, *[1] * (blocks - 1), 0.25], np.zeros((m, n))
+    firsts = [round(m * sum(sizes[:r]) / sum(sizes)) for r in range(blocks + 2)]
+    weights = np.array(
+        [
+            [1 if r - reach <= c <= r else forward * (c == r + 1) for c in range(blocks)]
+            for r in range(blocks + 1)
+        ]
+    )
+    for c in range(blocks):
+        columns = range(c * n // blocks, (c + 1) * n // blocks)
+        signs = [1.0 if word(key, n + i) >> 63 else -1.0 for i in columns]
+        values = dct(np.diag(signs), norm="ortho", axis=0)
+        order = iter(sorted(range(len(columns)), key=lambda j: word(key, columns[0] + j)))
+        for r in np.flatnonzero(weights[:, c]):
+            for a in range(firsts[r], firsts[r + 1]):
+                matrix[a, columns] = sqrt(weights[r, c] / weights[r].sum() * n / m) * values[next(order)]
+    return matrix, range(n)
+
+
 def weigh(x, basis, gains, edges):
     """Steps 2 to 4: the weighted coefficients, and their inverse transform."""
     weights = np.repeat(gains, np.diff(edges))
@@ -73,7 +93,8 @@ def measure(facts, arrays, x, k, position):
         matrix, times = arrays["matrix"][:m] * sqrt(n / np.square(arrays["matrix"][:m]).sum()), range(n)
     else:
         w, drawer = -(-position // facts["shape"][0]), 0 if facts["shared_matrix"] else k
-        matrix, times = draw(kind, word(word(word(facts["seed"], 0), w), drawer), drawer, m, n)
+        key, design = word(word(word(facts["seed"], 0), w), drawer), facts["plan.coupling"]
+        matrix, times = coupled(key, m, n, *design) if design else draw(kind, key, drawer, m, n)
     gains, edges = np.sqrt(p * arrays["plan.column_power"]), arrays["prior.edges"]
     if synthetic:
         c = x * np.repeat(gains, np.diff(edges))

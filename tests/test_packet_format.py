@@ -110,3 +110,10 @@ def test_the_manual_encoder_imports_nothing_of_ours():
     names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
     names += ["." * node.level + (node.module or "") for node in nodes if isinstance(node, ast.ImportFrom)]
     assert {name.split(".")[0] for name in names} <= {"numpy", "pywt", "scipy", *sys.stdlib_module_names}
+
+
+@pytest.mark.parametrize(("n", "rate"), [(128, 0.4), (4001, 0.155)])
+def test_coupled_matrices(check, n, rate):
+    model = fit(signal__n=n, sensors__matrix="coupled", allocation__mean_rate=rate, link__bits=None)
+    assert (model.plan.coupling.blocks > 1) == (n > 128)
+    check(model, np.random.default_rng(0).standard_normal((2, n)))

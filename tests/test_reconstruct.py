@@ -206,7 +206,7 @@ def test_one_matrix_for_all_sensors_and_sensors_of_unequal_size():
 
 
 @pytest.mark.parametrize("decoder", ["joint", "omp"])
-@pytest.mark.parametrize(("value", "cause"), [(1j, "complex"), (np.nan, "NaN"), (np.inf, "infinity")])
+@pytest.mark.parametrize(("value", "cause"), [(np.nan, "NaN"), (np.inf, "infinity")])
 @pytest.mark.parametrize("part", [0, 1])
 def test_bad_values_are_refused_naming_the_sensor(decoder, value, cause, part):
     arrays = [list(array) for array in problem()[:2]]

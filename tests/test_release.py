@@ -24,7 +24,11 @@ def assert_holds(loaded, stored, arrays):
         assert loaded.to_dict() == stored
     elif isinstance(stored, dict):
         for name, value in stored.items():
-            assert_holds(loaded[name] if hasattr(loaded, "keys") else getattr(loaded, name), value, arrays)
+            assert_holds(
+                loaded[name] if name in getattr(loaded, "keys", list)() else getattr(loaded, name),
+                value,
+                arrays,
+            )
     else:
         assert (loaded.tolist() if hasattr(loaded, "tolist") else loaded) == stored
 
@@ -105,8 +109,9 @@ def test_models_and_packets_decode_about_as_well_as_they_did(bits, rmse):
         assert np.square(model.decode(packets).signals - signals).mean() ** 0.5 < rmse
 
 
-def test_a_result_and_a_model_of_format_2():
-    record, folder = json.loads((RELEASE / "format-2" / "results.json").read_text()), RELEASE / "format-2"
+@pytest.mark.parametrize("folder", [RELEASE / "format-2", RELEASE / "format-3"])
+def test_a_result_and_a_model_of_a_later_format(folder):
+    record = json.loads((folder / "results.json").read_text())
     result, model = csnet.load(folder), csnet.load(folder / "model.npz")
     assert_holds(result, record["stored"], np.load(folder / "arrays.npz"))
     assert "Measured NMSE" in repr(result)

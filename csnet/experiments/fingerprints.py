@@ -23,11 +23,14 @@ def fingerprints(cells: Sequence[Simulation]) -> list[str]:
         model, plan, settings = cell.model, cell.model.plan, cell.scenario.to_dict(defaults=True)
         settings.pop("trials", None)
         settings["signal"].pop("file", None)
+        for section, switch in (("signal", "complex"), ("fusion", "track")):  # which old journals lack
+            if settings[section][switch] is False:
+                del settings[section][switch]
         sensors = settings["sensors"]  # in the order that journals have, with the matrix that was chosen
         sensors |= {key: sensors.pop(key, model.ensemble.name) for key in ("matrix", "shared_matrix")}
         policy = resolve(cell.scenario.allocation.rates, "allocation.rates")
         own = [policy, model.ensemble.kind, getattr(cell.signals, "function", None)]
-        inputs = [getattr(cell.signals, "values", None), cell.network.positions]
+        inputs = [getattr(cell.signals, "values", None), cell.network.positions, model.prior.gains]
         powers = [plan.power.round(9), plan.column_power.round(9)]
         key = _digest([settings, own, *inputs, plan.measurements, powers], _outline, 3)
         # What a policy does once, the plan already shows.

@@ -71,7 +71,8 @@ def planner_of(
         )
     if rule == "optimal":
         rule = scenario.fusion.kind.column_power
-        rule = "uniform" if fixed or (rule == "minimax" and not problem.sparse) else rule
+        even = fixed or problem.prior.gains.size or (rule == "minimax" and not problem.sparse)
+        rule = "uniform" if even else rule
     try:
         problem = problem.with_powers(
             column_power=rule if isinstance(rule, list) else column_rule(problem, rule)

@@ -16,7 +16,7 @@ from sensors.arrays import Floats
 from sensors.operators.coupled import Coupling
 
 BLOCKS = 4, 5, 8, 10, 12, 16, 20, 25, 32, 40, 50, 64
-SHORTEST = 500  # positions in a block: in fewer, the rounds stray too far from state evolution
+FEWEST = 80  # non-zeros in a block: with fewer, the rounds stray too far from state evolution
 ROUNDS = 200, 50  # that a design may take: so many, and so many more for each block
 BETTER = 0.995  # a design must need less than this share of the best one's rate, since it takes longer
 PAYS = 0.98  # and coupling less than this share of the budget without it
@@ -89,7 +89,7 @@ class CouplingPlanner(Planner):
                 else None
             )
 
-        for blocks in [count for count in BLOCKS if problem.n >= SHORTEST * count]:
+        for blocks in [count for count in BLOCKS if problem.prior.support_size >= FEWEST * count]:
             starts = [Coupling(blocks, reach, 0.1, seed) for reach in (3, 1) for seed in (1.5, 2.5)]
             waiting = [*_near(best._replace(blocks=blocks))] if best else starts
             while waiting:

@@ -79,13 +79,7 @@ def _result(simulation: Simulation, trials: Sequence[Trial], notes: list[str]) -
         notes = notes + duty_notes(
             simulation, totals["sending_seconds"].mean(axis=0) / signals.windows, "The run"
         )
-    if afresh := sum(trial.afresh for trial in trials):
-        spent = float(totals.measurements.mean(axis=0) @ model.plan.cost) / (signals.windows * model.plan.n)
-        notes = [
-            *notes,
-            f"Tracking was lost {afresh} time{'s' * (afresh > 1)}, "
-            f"and the next window took the first one's rates. The run spent a mean of {spent:.4g}.",
-        ]
+    notes = notes + _tracking_notes(simulation, trials, totals)
     tallies = [trial.tally for trial in trials if trial.tally is not None]
     return Result(
         scenario=simulation.scenario,
@@ -114,6 +108,17 @@ def _result(simulation: Simulation, trials: Sequence[Trial], notes: list[str]) -
         window_nmse=None if source else np.array([trial.window_nmse for trial in trials]),
         recording=(source.sources or source.recording) if source else None,
     )
+
+
+def _tracking_notes(simulation: Simulation, trials: Sequence[Trial], totals: Totals) -> list[str]:
+    plan, afresh = simulation.model.plan, sum(trial.afresh for trial in trials)
+    spent = float(totals.measurements.mean(axis=0) @ plan.cost) / (plan.windows * plan.n)
+    if not plan.later or not (afresh or spent > 1.001 * plan.budget):
+        return []
+    lost = (
+        f"{afresh} of {len(trials) * (plan.windows - 1)} later windows started afresh, after one that failed"
+    )
+    return [f"{lost if afresh else 'The support drifted faster than stated'}. The run spent {spent:.4g}."]
 
 
 def with_transform_bytes(simulation: Simulation, result: Result) -> Result:

@@ -32,8 +32,8 @@ def detection_errors(prior: GaussianMixture, copies: Floats, precision: Floats, 
 def _normal_scores(weights: Floats, freedom: Floats, levels: Floats) -> Floats:
     """Of each level, in the distribution of half the weighted sum of chi-squared values.
 
-    This is the saddlepoint approximation r* (Barndorff-Nielsen, 1986), whose relative error stays at a few
-    per cent however far out in a tail.
+    This is the saddlepoint approximation r* (Barndorff-Nielsen, 1986), whose relative error is at most about
+    a tenth, for one real sensor, however far out in a tail.
     """
     scores = np.where(levels > 0, np.inf, -np.inf)
     for band, own in enumerate(weights):

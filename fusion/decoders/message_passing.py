@@ -95,7 +95,9 @@ class MessagePassing(Decoder):
             raise InputError("fusion.learn: cannot go with a variance for each position")
         schedule = self._schedule(repeats := known and not novelty(prior, ensemble.shared))
         steady = prior.sparse and not quantised and counts.min() >= STEADY + prior.support_size
-        steady |= bool(prior.gains.size)  # where damping sets many sensors swinging together
+        steady |= bool(
+            prior.gains.size and ensemble.shared
+        )  # where damping sets many sensors swinging together
         damping = (0.8 if prior.sparse else 0.7) if step == "vamp" else 1.0 if steady else 0.85
         blur = min((EVIDENCE_RANGE / 2**bits) ** 2, 0.3) if bits and prior.rank else 0.0
         pooling = partial(Pooling, prior.weights, learn, log_odds)
@@ -119,9 +121,7 @@ class MessagePassing(Decoder):
             tolerance=max(
                 self.tolerance * (TRAVELLING / len(prior.weights) if ensemble.travels else 1), blur / 2
             ),
-            finish=getattr(self, "finish", False)
-            and (prior.gaussian or not learn)
-            and not (prior.gains.size or ensemble.travels),
+            finish=getattr(self, "finish", False) and (prior.gaussian or not learn),
             learn=learn,
             least_own=blur + 1e-9,
             lead_first=schedule is LeadFirst,

@@ -42,11 +42,15 @@ class Finisher:
         self.data, counts, noise = data, data.likelihood.counts, data.likelihood.noise
         self.noise = np.zeros(len(counts)) if noise is None else noise
         self.amplitude = prior.band_energy / np.maximum(prior.sparsity, 1e-300)
+        self.gains = prior.gains
         self.band = np.repeat(data.groups.band, data.groups.sizes)
         entries = counts * data.operator.n
+        most = (
+            SMALL if data.ensemble.orthogonal_rows else STORABLE
+        )  # a fast round costs far less than a solve
         # With noise, a sensor's own solve would waste what a mixture or other sensors say of its values.
         allowed = (
-            prior.sparse & (entries <= STORABLE) & ((self.noise == 0) | (prior.gaussian and prior.rank == 0))
+            prior.sparse & (entries <= most) & ((self.noise == 0) | (prior.gaussian and prior.rank == 0))
         )
         always = ((self.noise == 0) | (counts <= FEW)) & (entries <= SMALL)
         self.worthwhile = np.where(allowed, np.where(always, -1, CROWDED * counts), np.inf)
@@ -99,9 +103,9 @@ class Finisher:
 
     def _solve(self, sensors: Ints, columns: Ints, probability: Floats) -> Solve:
         likelihood, noise = self.data.likelihood, self.noise[sensors]
-        ridge = noise[:, None] / np.maximum(
-            self.amplitude[sensors][:, self.band[columns]] * probability, 1e-200
-        )
+        variances = self.amplitude[sensors][:, self.band[columns]] * probability
+        variances *= self.gains[np.ix_(sensors, columns)] if self.gains.size else 1
+        ridge = noise[:, None] / np.maximum(variances, 1e-200)
         counts, matrices = (
             likelihood.counts[sensors],
             [self.data.operator.matrix(k) for k in sensors.tolist()],

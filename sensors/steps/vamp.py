@@ -16,7 +16,7 @@ from sensors.quantiser import Quantised
 from sensors.state import PseudoData, State, merged
 from sensors.steps.linear import Iterative, linear_solver
 
-SLOWING, SLOWEST = 0.98, 0.25  # steps shorten in every round, which ends oscillations, down to this share
+SLOWING, SLOWEST = 0.97, 0.25  # steps shorten while the residual stalls, which ends oscillations
 COARSE = 1e-3  # a quantiser's share of the measurements, above which its new values cannot wait a round
 
 
@@ -76,7 +76,9 @@ class VampStep:
         self._combine(mean, 1 - share, estimates, share / (1 - slope))
         self._combine(mean, np.ones(share.shape), state.pseudo.mean[rows], -share * slope / (1 - slope))
         variance = np.square(spread + share * (np.sqrt(old.pseudo_variance * slope / (1 - slope)) - spread))
-        damping = np.maximum(SLOWING * old.damping, min(self.damping, self.slowest))
+        damping = np.maximum(
+            SLOWING ** (state.progress.stalled[active] > 0) * old.damping, min(self.damping, self.slowest)
+        )
         pseudo, new = self._estimate(active, estimates, mean, variance, damping, old.noise, old.values)
         return pseudo, merged(state.memory, active, new)
 
