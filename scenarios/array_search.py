@@ -92,8 +92,8 @@ def trial(seed: int, index: int, complex_share: float = 0.15) -> dict[str, objec
         stored = np.kron(matrix.real, np.eye(2)) + np.kron(matrix.imag, [[0, -1], [1, 0]])
         keys = {"noise_variance": noise / 2 if told else None}
     for name in ["joint", *RIVALS, OTHERS[index % len(OTHERS)]]:
-        arguments = ours if name == "joint" else (stored, y.view(float), keys)
-        found = csnet.reconstruct(*arguments[:2], name, **arguments[2])
+        given, values, settings = ours if name == "joint" else (stored, y.view(float), keys)
+        found = csnet.reconstruct(given, values, name, **settings)
         estimate = found.signals[0].view(x.dtype)
         nmse = np.sum(abs(estimate - x) ** 2) / np.sum(abs(x) ** 2)
         errors[name] = 10 * np.log10(max(nmse, 10 ** (FLOOR_DB / 10)))

@@ -235,7 +235,7 @@ def test_an_actor_never_answers_from_the_wrong_state(backend):
 
 def test_a_trial_that_keeps_dying_ends_the_run_and_keeps_the_others(backend):
     def fatal_in_the_second_trial(random, count, n):
-        if random.bit_generator.seed_seq.spawn_key[0] == 1:
+        if random.bit_generator.seed_seq.entropy[4] == 1:
             os._exit(1)
         return np.eye(count, n)
 

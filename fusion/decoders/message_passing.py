@@ -95,10 +95,8 @@ class MessagePassing(Decoder):
             raise InputError("fusion.learn: cannot go with a variance for each position")
         schedule = self._schedule(repeats := known and not novelty(prior, ensemble.shared))
         steady = prior.sparse and not quantised and counts.min() >= STEADY + prior.support_size
-        steady |= bool(
-            prior.gains.size and ensemble.shared
-        )  # where damping sets many sensors swinging together
-        damping = (0.8 if prior.sparse else 0.7) if step == "vamp" else 1.0 if steady else 0.85
+        swings = prior.gains.size and ensemble.shared  # damping would set many sensors swinging together
+        damping = (0.8 if prior.sparse else 0.7) if step == "vamp" else 1.0 if steady or swings else 0.85
         blur = min((EVIDENCE_RANGE / 2**bits) ** 2, 0.3) if bits and prior.rank else 0.0
         pooling = partial(Pooling, prior.weights, learn, log_odds)
         denoiser, combiner = self._halves(prior, counts, ensemble.parts, pooling)

@@ -136,10 +136,11 @@ class VampStep:
                 noise[place] = min(assumed[place] * misfit, likelihood.mean_square[k])
             z[place], gain[place] = fit.correlation, np.maximum(fit.gain, 1e-200)
 
-        work = 30 * mean.size * self.threaded
-        in_threads(
-            lambda places: [estimate(place, active[place]) for place in places], range(len(active)), work
-        )
+        def estimates_of(places: range) -> None:
+            for place in places:
+                estimate(place, active[place])
+
+        in_threads(estimates_of, range(len(active)), 30 * mean.size * self.threaded)
         scale = data.power[active] * gain.take(data.groups.band, axis=1)
         self._combine(z, 1 / np.where(scale > 0, scale, np.inf), mean, np.ones(scale.shape))
         pseudo_variance = np.maximum(1 / gain - floored, floor[:, None])
