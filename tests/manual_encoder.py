@@ -97,7 +97,7 @@ def measure(facts, arrays, x, k, position):
         matrix, times = coupled(key, m, n, *design) if design else draw(kind, key, drawer, m, n)
     gains, edges = np.sqrt(p * arrays["plan.column_power"]), arrays["prior.edges"]
     if synthetic:
-        c = x * np.repeat(gains, np.diff(edges))
+        c = x * np.repeat(np.resize(gains, len(edges) - 1), np.diff(edges))
         return matrix @ (idctn(c, norm="ortho") if basis == "dct" else c), [], None
     x = x - arrays["offsets"][k, 0]
     mean = x.ravel()[times].mean()

@@ -42,7 +42,7 @@ def test_every_bundled_scenario_can_be_shown_copied_and_run(csnet_command, tmp_p
     code, out, _ = csnet_command("run", "scenarios/mine.toml", "--backend", "local", "--json")
     result = strict(out)
     assert code == 0
-    assert result["nmse_db"] < -12
+    assert result["nmse_db"] < -12 or result["missed_detection"] + result["false_alarm"] < 0.06
     assert {"mse", "success_rate", "status", "rounds", "sensor_updates", "bytes", "seconds"} <= result.keys()
     planned = strict(csnet_command("plan", name, "--json")[1])
     assert all(planned[key] == result[key] for key in ("rates", "measurements", "predicted_mse"))

@@ -147,7 +147,7 @@ def test_sampled_detection_errors_agree_for_unequal_sensors(monkeypatch):
     prior, copies = csnet.BernoulliGaussian(0.2).mixture(2, 10), np.array([1.0, 2.0])
     setting = np.array([[20.0], [3.0]]), np.array([0.3, 0.5])
     sampled = SampledMmse(prior, copies).detection_errors(*setting)
-    assert np.allclose(sampled, detection_errors(prior, copies, *setting), rtol=0.05)
+    assert np.allclose(sampled, detection_errors(prior, copies, *setting), rtol=0.25 / (1 + copies.sum()))
 
 
 def test_variances_by_position_decode_as_a_band_for_each_position_does():

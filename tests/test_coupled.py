@@ -57,7 +57,7 @@ def test_a_plan_with_noise_holds():
     ("keys", "why"),
     [
         ({"signal__n": 1000}, "too short"),
-        ({"signal__n": 4000, "sensors__noise_variance": 1e-2, "target_db": -15.0}, "support is known"),
+        ({"signal__n": 4000, "sensors__noise_variance": 1e-2, "target_db": -15.0}, "at any length"),
         ({"signal__n": 8000, "allocation__budget": 0.5}, "not needed"),
     ],
 )

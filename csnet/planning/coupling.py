@@ -10,7 +10,6 @@ from csnet.planning.budget import least
 from csnet.planning.planner import Planner
 from csnet.planning.policies import Listed, Unreachable, equal, optimal
 from csnet.planning.problem import Problem
-from csnet.planning.sparse_search import own_needs
 from csnet.results.plans import Plan
 from sensors.arrays import Floats
 from sensors.operators.coupled import Coupling
@@ -28,34 +27,34 @@ class CouplingPlanner(Planner):
 
     def plan(self) -> tuple[Plan, Planner]:
         problem = self.problem
-        free = replace(problem, budget=None)
-        design, needed, plain = self._designed(free), np.inf, np.inf
-        with suppress(Unreachable):
-            plain = free.spent(np.asarray((equal if self.policy is equal else optimal)(free).rates))
-        with suppress(Unreachable):
-            needed = free.spent(np.asarray(equal(self._under(free, design)).rates)) if design else needed
-        if design and needed < PAYS * plain and not self._enough(plain, design):
+        design, needed, plain = self._compared(free := replace(problem, budget=None))
+        pays = needed < PAYS * plain
+        if design and pays and not self._enough(plain, design):
             coupled, policy = self._under(problem, design), equal if self.policy is optimal else self.policy
-            design = design._replace(rounds=coupled.max_rounds)
-            return Planner.plan(
-                replace(self, problem=coupled, policy=policy, draft=replace(self.draft, coupling=design))
-            )
-        if needed < PAYS * plain:
-            why = "is not needed at these rates"
-        elif free.spent(own_needs(free)) > 0.9 * plain:
-            why = "cannot pay, as the target takes about as much even where the support is known"
-        else:
-            why = (
-                f"does not pay, as a signal of {problem.n:,} is too short for it"
-                + " in so few rounds" * self.limited
-            )
-            why += f" (it would take a budget of {needed:.4g}, against {plain:.4g})" * bool(
-                np.isfinite(needed + plain)
-            )
+            draft = replace(self.draft, coupling=design._replace(rounds=coupled.max_rounds))
+            return Planner.plan(replace(self, problem=coupled, policy=policy, draft=draft))
+        why = "is not needed at these rates" if pays else self._hindrance(free)
         note = f"Coupling {why}. Each matrix is one randomised DCT, which is planned as a Gaussian one."
-        return Planner.plan(
-            replace(self, draft=replace(self.draft, coupling=Coupling(), notes=[note, *self.draft.notes]))
-        )
+        draft = replace(self.draft, coupling=Coupling(), notes=[note, *self.draft.notes])
+        return Planner.plan(replace(self, draft=draft))
+
+    def _compared(self, problem: Problem) -> tuple[Coupling | None, float, float]:
+        """The best design, its least budget, and that without coupling."""
+        design, needed, plain = self._designed(problem), np.inf, np.inf
+        with suppress(Unreachable):
+            plain = problem.spent(np.asarray((equal if self.policy is equal else optimal)(problem).rates))
+        with suppress(Unreachable):
+            needed = (
+                problem.spent(np.asarray(equal(self._under(problem, design)).rates)) if design else needed
+            )
+        return design, needed, plain
+
+    def _hindrance(self, problem: Problem) -> str:
+        long = replace(problem.prior, edges=np.array([0, int(10 * FEWEST / max(problem.sparsity, 1e-6))]))
+        _, needed, plain = self._compared(replace(problem, prior=long, finite_size=False))
+        if needed < PAYS * plain:
+            return f"does not pay, as a signal of {problem.n:,} is too short for it"
+        return f"does not pay at any length, for these sensors and this target{' in so few rounds' * self.limited}"
 
     def _enough(self, plain: float, design: Coupling) -> bool:
         """Whether the budget or the listed rates need no coupling, or are too high for it."""
