@@ -74,7 +74,10 @@ def run(
             with scenario.blamed():
                 check_memory(simulation.bytes_needed(), [available_memory()])
         with backend_named(backend, address, workers) as place, scenario.blamed():
-            simulation = planned(place, replace(simulation, workers=workers or place.capacity()))
+            simulation = replace(simulation, workers=workers or place.capacity())
+            place.reserve(simulation.bytes_needed())
+            place.launch(0 if simulation.scenario.uploads else len(simulation.groups))
+            simulation = planned(place, simulation)
             result = Result.of(with_transform_bytes(simulation, simulate(place, simulation, progress)))
         if out is not None:
             result.save(out, overwrite)

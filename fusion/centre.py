@@ -23,20 +23,21 @@ class Rounds:
     combiner: Callable[[VarianceGroups], Combiner]
     schedule: type[Schedule]
     limit: int
+    tells_support: bool = True  # without which a fusion actor need not load a kernel
 
     def fuse(self, exchange: Exchange, groups: VarianceGroups) -> Ending:
         """Exchange beliefs for evidence until every sensor has converged."""
         combiner, schedule = self.combiner(groups), self.schedule(self.method.local_steps)
-        evidence = _total(exchange(None))
+        evidence = total(exchange(None))
         for round in range(1, self.limit + 1):
             combined = combiner.combine(evidence)
-            evidence = _total(exchange(Belief(*combined[:3], round, schedule.solo(evidence.lead_noise))))
+            evidence = total(exchange(Belief(*combined[:3], round, schedule.solo(evidence.lead_noise))))
             if not evidence.unconverged:
                 break
-        support = combiner.support(combiner.combine(evidence))
+        support = combiner.support(combiner.combine(evidence)) if self.tells_support else None
         status: Status = "max-rounds" if evidence.unconverged else "converged"
         return Ending(status, round, combiner.weights, support)
 
 
-def _total(groups: Sequence[Evidence]) -> Evidence:
-    return reduce(lambda total, group: Evidence._make(map(add, total, group, strict=True)), groups)
+def total(groups: Sequence[Evidence]) -> Evidence:
+    return reduce(lambda sums, group: Evidence._make(map(add, sums, group, strict=True)), groups)

@@ -12,6 +12,10 @@ from sensors.priors.mixture import GaussianMixture
 
 COMPONENTS = 3
 MAX_RANK = 4
+GENERIC = {  # components' weights and variances, and the common factor's loading, by a window's dimensions
+    1: ([0.6, 0.3, 0.1], [1, 10, 64], 0.8),
+    2: ([0.7, 0.24, 0.06], [1, 40, 1000], 0.99),
+}
 MAX_SAMPLES = 20_000  # of a band; more add time and no accuracy
 MORE_BANDS, WORTH = 16, 0.7  # the most cuts, and what each must gain over the root of its band's length
 
@@ -71,10 +75,12 @@ def with_lines(edges: Ints, coefficients: Floats) -> Ints:
 def generic_prior(edges: Ints, sensors: int, dimensions: int, energy: float) -> GaussianMixture:
     """Where learning starts for an unknown real signal, which is taken to be smooth."""
     level = smooth_spectrum(edges, dimensions)
-    weights = np.tile([0.6, 0.3, 0.1], (len(level), 1))
-    total = np.outer(level, [0.1, 1.0, 6.4]) * energy * edges[-1] / (level @ np.diff(edges))
+    chances, scales, common = map(np.array, GENERIC[dimensions])
+    weights, scales = np.tile(chances, (len(level), 1)), scales / (chances @ scales)
+    total = np.outer(level, scales) * energy * edges[-1] / (level @ np.diff(edges))
     # One factor for what all sensors share, and a weak one along which they may come to differ.
-    loadings = np.column_stack([np.full(sensors, 0.8), 0.3 * np.linspace(-1, 1, sensors)])[:, : sensors - 1]
+    apart = np.sqrt(1 - common**2) / 2 * np.linspace(-1, 1, sensors)
+    loadings = np.column_stack([np.full(sensors, common), apart])[:, : sensors - 1]
     own = 1 - np.square(loadings).sum(axis=1)
     return GaussianMixture(
         edges, weights, own[:, None, None] * total, loadings[:, None, None] * np.sqrt(total)[..., None]

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, cast
 
 import numba
@@ -15,14 +15,33 @@ from sensors.machine import default_threads
 
 THREADED_WORK = 1_000_000  # array entries below which waking a thread costs more than it saves
 
+PATIENCE = 20  # seconds, for another process to compile a kernel
+SPAN = 1 << 15  # positions, whose arrays stay in the cache
 _threads: int | None = None
 _default_threads = cache(default_threads)
 
 
 class _Cache(FunctionCache):  # type: ignore[misc]
+    """Of several processes that need a kernel, one compiles it while the others wait."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        if (found := super().load_overload(signature, context)) is None:
+            with suppress(OSError):  # which includes giving up the wait
+                self.lock.acquire()
+            if found := super().load_overload(signature, context):
+                self.lock.release()
+        return found
+
     def save_overload(self, signature: Any, compiled: Any) -> None:
         with suppress(OSError):  # a full disk costs only the time to compile again
             super().save_overload(signature, compiled)
+        self.lock.release()
+
+    @cached_property
+    def lock(self) -> Any:
+        from filelock import FileLock
+
+        return FileLock(f"{self.cache_path}/{self._impl.filename_base}.lock", PATIENCE, thread_local=False)
 
 
 def kernel[Function: Callable[..., Any]](function: Function) -> Function:
@@ -52,6 +71,19 @@ def in_threads(task: Callable[[Any], object], items: Sequence[int] | Any, work: 
     task(shares[0])
     for other in others:
         other.result()
+
+
+def in_spans[Answer](task: Callable[[Any], Answer], edges: Any) -> list[Answer]:
+    """Call `task` on `edges`, clipped to each span of the positions. Threads do not change the spans."""
+    if edges[-1] <= SPAN:
+        return [task(edges)]
+    starts, answers = range(0, edges[-1], SPAN), dict[int, Answer]()
+    in_threads(
+        lambda own: answers.update((start, task(edges.clip(start, start + SPAN))) for start in own),
+        starts,
+        20 * edges[-1],
+    )
+    return [answers[start] for start in starts]
 
 
 @cache

@@ -48,7 +48,7 @@ class SensorGroup:
             method.denoiser(prior, data.groups),
         )
         self.stopping = StoppingRule(method.tolerance, data.likelihood)
-        self.finisher = Finisher(data, prior) if method.finish else None
+        self.finisher = Finisher(data, prior, method.settles) if method.finish else None
 
         pseudo, memory = self.step.start()
         self.ceiling = BLOWN_UP * (pseudo.residual + data.expected_square(prior))
@@ -92,21 +92,24 @@ class SensorGroup:
     def _iterate(self, belief: Belief, active: Ints, round: int) -> None:
         """A step on the belief, then local ones on the others' part of it and one's own new evidence."""
         state, method = self.state, self.method
-        others = minus(belief, self._evidence(active)) if method.local_steps > 1 else belief
         pooled, prior = self.denoiser.pooled(state.prior, belief), state.prior
+        settled = method.settles and pooled.certain
+        others = minus(belief, self._evidence(active)) if method.local_steps > 1 and not settled else None
         for held, sensors in pooled.apart(active) if method.learn else ():
             prior = learned(prior, self.data.groups, state.pseudo, held, sensors, method.least_own)
         self._update(pooled, active, (round, 0))
         unconverged, moving = state.progress.unconverged.copy(), active
         for step in range(1, method.local_steps):
             if np.count_nonzero(still := (state.progress.unconverged & state.running)[moving]) < len(moving):
-                moving, others = moving[still], rows(others, still)
+                moving, others = moving[still], others and rows(others, still)
             if not len(moving):
                 break
-            self._update(
-                self.denoiser.pooled(state.prior, plus(others, self._evidence(moving))), moving, (round, step)
-            )
-        if self.denoiser.sends:  # to have converged on stale evidence is not enough
+            if others:
+                pooled = self.denoiser.pooled(state.prior, plus(others, self._evidence(moving)))
+            self._update(pooled, moving, (round, step))
+        if settled:
+            state.running[active] &= state.progress.unconverged[active]
+        elif self.denoiser.sends:  # to have converged on stale evidence is not enough
             state.progress.unconverged[:] |= unconverged & state.running
         state.running &= state.progress.updates + method.local_steps <= method.most_steps
         state.prior = prior

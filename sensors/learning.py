@@ -1,11 +1,12 @@
 """The sensor's half of learning the prior by EM. It needs only the belief that the sensor gets anyway."""
 
+from functools import reduce
 from typing import Any
 
 import numpy as np
 
 from sensors.arrays import Floats, Ints
-from sensors.compiled import kernel
+from sensors.compiled import in_spans, kernel
 from sensors.priors.groups import VarianceGroups
 from sensors.priors.mixture import GaussianMixture
 from sensors.priors.posterior import Layout, Pooled, layout_of
@@ -26,10 +27,13 @@ def learned(
 
     A mean of zero stays zero. A sensor never attributes the share `least_own` of its variance to the factors.
     """
-    members, factor_squares, cross, squares, means = _moments(
-        layout_of(prior, groups), pseudo.mean, pseudo.precision, tuple(part[0] for part in pooled), active
+    layout, belief = layout_of(prior, groups)[1:], tuple(part[0] for part in pooled)
+    sums = in_spans(lambda edges: _moments((edges, *layout), *pseudo[:2], belief, active), groups.edges)
+    members, factor_squares, cross, squares, shifts, trust = (
+        reduce(np.add, part) for part in zip(*sums, strict=True)
     )
-    total = squares / members
+    members, means = members + INERTIA, prior.means[active] + shifts / (trust + 1e-300)
+    total = (squares + INERTIA * prior.total_variances[active]) / members
     # Whitening the factors as well (parameter expansion) learns correlation in far fewer rounds.
     factors, variances = cross, total
     if prior.rank:
@@ -41,11 +45,9 @@ def learned(
 
 
 @kernel
-def _moments(
-    layout: Layout, z: Floats, precision: Floats, belief: Any, active: Ints
-) -> tuple[Floats, Floats, Floats, Floats, Floats]:
+def _moments(layout: Layout, z: Floats, precision: Floats, belief: Any, active: Ints) -> tuple[Floats, ...]:
     """For each band and component, the posterior sums of 1, f f', x f and x^2, for factors f and centred
-    values x; and the new means."""
+    values x; and the means' shifts with their weights."""
     (edges, band, means, variances, factors), (probabilities, factor_means, covariance) = layout, belief
     _, bands, components, rank = factors.shape
     members, factor_squares = np.zeros((bands, components)), np.zeros((bands, components, rank, rank))
@@ -78,9 +80,7 @@ def _moments(
                     cross[place, b, c, j] += from_data + from_factors
                     xx += keep * loading[j] * (2 * from_data + from_factors)
                 squares[place, b, c] += xx
-    old = variances[active] + np.square(factors[active]).sum(axis=-1)
-    moved = means[active] + shifts / (trust + 1e-300)
-    return members + INERTIA, factor_squares, cross, squares + INERTIA * old, moved
+    return members, factor_squares, cross, squares, shifts, trust
 
 
 @kernel

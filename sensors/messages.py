@@ -83,7 +83,7 @@ def encode(message: Evidence | Belief, bits: int | None = None) -> bytes:
 def decode[Message: (Evidence, Belief)](
     data: bytes, kind: type[Message], max_bytes: int = MAX_BYTES
 ) -> Message:
-    """The message of this kind that `data` holds. Its arrays are read-only."""
+    """The message of this kind that `data` holds."""
     if len(data) > max_bytes:
         raise MessageError(f"a message of {len(data)} bytes is over the limit of {max_bytes}")
     try:
@@ -108,7 +108,7 @@ def _array(part: Any) -> Floats:
     if min(shape) < 0 or math.prod(shape) > 8 * len(data):
         raise ValueError(f"{len(data)} bytes cannot hold an array of shape {shape}")
     if not quantisation:
-        return np.frombuffer(data, "<f8").reshape(shape)
+        return np.frombuffer(data, "<f8").reshape(shape).copy()  # kernels are compiled for writable ones
     bits, low, step = quantisation
     low, step = (np.frombuffer(raw, "<f8").reshape(*shape[:-1], 1) for raw in (low, step))
     return Quantised.unpacked(data, shape, bits, low, step, True).values()

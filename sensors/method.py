@@ -21,6 +21,7 @@ class Method:
     finish: bool
     learn: bool
     least_own: float  # the share of a signal's power to which quantised messages blur what sensors share
+    settles: bool  # under a belief that is certain, a sensor that has converged is done
     lead_first: bool  # the others' evidence waits until the lead has converged
     follower_share: float  # of their evidence, that then counts
     target: float  # the NMSE at which the lead's solo rounds end

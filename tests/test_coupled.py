@@ -16,14 +16,14 @@ from sensors.steps.linear import Diagonal
 def test_the_linear_step_is_the_dense_one(blocks, reach, n, seed):
     design, random = Coupling(blocks, reach, 0.1, 1.7), np.random.default_rng(seed)
     m, edges = design.most_measurements(n), design.edges(n)
-    operator, variance = design.matrix(m, n, 2.0, np.uint64(seed)), random.uniform(0.1, 3, blocks)
+    operator, variance = design.matrix(m, n, np.uint64(seed)), random.uniform(0.1, 3, blocks)
     matrix, y, mean = operator @ np.eye(n), random.standard_normal(m), random.standard_normal(n)
-    assert np.square(matrix).sum() == pytest.approx(2 * n)
-    inverse = np.linalg.inv(matrix * np.repeat(variance, np.diff(edges)) @ matrix.T / 2 + 0.1 * np.eye(m))
-    fit = Diagonal(operator, np.full(n, 2.0), edges).solve(y, mean, variance, 0.1)
+    assert np.square(matrix).sum() == pytest.approx(n)
+    inverse = np.linalg.inv(matrix * np.repeat(variance, np.diff(edges)) @ matrix.T + 0.1 * np.eye(m))
+    fit = Diagonal(operator, edges).solve(y, mean, variance, 0.1)
     assert np.allclose(fit.correlation, matrix.T @ inverse @ (y - matrix @ mean))
     assert np.allclose(
-        fit.gain, np.add.reduceat(np.diag(matrix.T @ inverse @ matrix) / 2, edges[:-1]) / np.diff(edges)
+        fit.gain, np.add.reduceat(np.diag(matrix.T @ inverse @ matrix), edges[:-1]) / np.diff(edges)
     )
 
 
@@ -57,7 +57,7 @@ def test_a_plan_with_noise_holds():
     ("keys", "why"),
     [
         ({"signal__n": 1000}, "too short"),
-        ({"signal__n": 4000, "sensors__noise_variance": 1e-2, "target_db": -15.0}, "at any length"),
+        ({"signal__n": 4000, "sensors__noise_variance": 1e-2, "target_db": -17.0}, "at any length"),
         ({"signal__n": 8000, "allocation__budget": 0.5}, "not needed"),
     ],
 )

@@ -3,8 +3,7 @@
 import json
 import sys
 from collections.abc import Callable
-from contextlib import redirect_stdout
-from functools import partial
+from contextlib import nullcontext, redirect_stdout
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -31,7 +30,7 @@ from csnet.scenario.bundled import bundled, summary
 def list_bundled() -> None:
     """List the bundled scenarios."""
     for name, path in bundled().items():
-        print(f"{name:<14} {summary(path)}")
+        print(f"{name:<19} {summary(path)}")
 
 
 def show(scenario: ScenarioName, changes: Changes = None) -> None:
@@ -80,7 +79,7 @@ def run(
     ] = False,
 ) -> None:
     """Plan a network and simulate it."""
-    _carry_out("Running", partial(csnet.run, keep_signals=keep_signals), locals())
+    _carry_out("Running", "run", locals(), keep_signals=keep_signals)
 
 
 def compare(
@@ -111,7 +110,7 @@ def compare(
         [value for text in texts or [] for value in parse_values(text)]
         for texts in (policies, decoders, denoisers)
     ]
-    _carry_out("Comparing", csnet.compare, locals(), *chosen)
+    _carry_out("Comparing", "compare", locals(), *chosen)
 
 
 def sweep(
@@ -131,7 +130,7 @@ def sweep(
     from csnet.scenario.files import parse_values
 
     grid = {key: parse_values(text, unwrap=True) for key, text in assignments(over, "--over").items()}
-    _carry_out("Sweeping", csnet.sweep, locals(), grid)
+    _carry_out("Sweeping", "sweep", locals(), grid)
 
 
 def lifetime(
@@ -145,13 +144,28 @@ def lifetime(
     workers: Workers = None,
 ) -> None:
     """Say which way to send the signals meets the target and lasts longest."""
-    _carry_out("Running", csnet.lifetime, locals())
+    _carry_out("Running", "lifetime", locals())
 
 
-def _carry_out(label: str, function: Callable[..., Any], options: dict[str, Any], *arguments: Any) -> None:
-    shared = {name: options[name] for name in ("backend", "address", "workers", "out", "overwrite")}
-    call = partial(function, loaded(options["scenario"], options["changes"]), *arguments, **shared)
+def _carry_out(label: str, name: str, options: dict[str, Any], *arguments: Any, **more: Any) -> None:
+    shared = {key: options[key] for key in ("backend", "address", "workers", "out", "overwrite")}
+
+    def call(progress: Any) -> Any:
+        from csnet.runtime.sessions import session_while
+
+        private = options["backend"] == "ray" and not options["address"]
+        with session_while(_load) if private else nullcontext():
+            scenario = loaded(options["scenario"], options["changes"])
+            return getattr(csnet, name)(scenario, *arguments, **shared, **more, progress=progress)
+
     _answer(label, call, options["as_json"], options["out"])
+
+
+def _load() -> None:
+    """What every run needs: the modules, and the kernels of state evolution."""
+    import csnet.running
+
+    csnet.theory.state_evolution([0.5])
 
 
 def _answer(label: str, call: Callable[..., Any], as_json: bool, out: Path | None) -> None:

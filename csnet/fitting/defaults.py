@@ -13,7 +13,7 @@ MEAN_RATE, TARGET_DB = 0.2, -20.0
 
 
 def settled(scenario: Scenario, shape: tuple[int, ...]) -> tuple[Scenario, list[str]]:
-    """With a budget or a target and, for a recording, the link. Also what the user should be told."""
+    """With a budget or a target and the link. Also what the user should be told."""
     changes: dict[str, Any] = {}
     notes = []
     if not (scenario.has_budget or scenario.has_target):
@@ -25,10 +25,11 @@ def settled(scenario: Scenario, shape: tuple[int, ...]) -> tuple[Scenario, list[
     passing = given(scenario, ["link.delay", "fusion.local_steps", "fusion.schedule"]) or any(
         failure.round for failure in link.failures or []
     )
-    if len(shape) == 1 and (scenario.uploads or not (link.mode or passing)):
+    if scenario.uploads or not (link.mode or passing):
         changes["link.mode"] = "upload"
         if (
-            not (link.bits or scenario.coded)
+            len(shape) == 1
+            and not (link.bits or scenario.coded)
             and scenario.signal.prior != "learned"
             and scenario.signal.train != 0
         ):

@@ -54,7 +54,7 @@ class CouplingPlanner(Planner):
         _, needed, plain = self._compared(replace(problem, prior=long, finite_size=False))
         if needed < PAYS * plain:
             return f"does not pay, as a signal of {problem.n:,} is too short for it"
-        return f"does not pay at any length, for these sensors and this target{' in so few rounds' * self.limited}"
+        return "does not pay at any length, for this target" + " in so few rounds" * self.limited
 
     def _enough(self, plain: float, design: Coupling) -> bool:
         """Whether the budget or the listed rates need no coupling, or are too high for it."""

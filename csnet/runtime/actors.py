@@ -9,12 +9,14 @@ from threadpoolctl import threadpool_limits
 from csnet.errors import WorkerLost
 from csnet.model.model import Model
 from csnet.runtime.printing import recording, relayed
-from csnet.runtime.shipping import Sources, shipped
+from csnet.runtime.shipping import Sources, copied, shipped
 from csnet.simulation.backend import Backend, warm_up
-from csnet.simulation.hosts import Job, Report, SensorHost
+from csnet.simulation.batches import BatchedHost, host_of
+from csnet.simulation.hosts import SensorHost
+from csnet.simulation.jobs import Job, Report
 from fusion.centre import Rounds
 from fusion.reconstruction import Ending
-from sensors.compiled import use_threads
+from sensors.compiled import serial_blas, use_threads
 from sensors.messages import Belief, Evidence, decode, encode
 from sensors.method import Method
 from sensors.priors.groups import VarianceGroups
@@ -26,31 +28,34 @@ class Actor:
     def __init__(self, sources: Sources) -> None:
         shipped.receive(sources)
 
+    @relayed
+    def ask(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        with serial_blas():
+            return function(*copied(arguments))
+
 
 class PlannerActor(Actor):
-    @relayed
-    def ask(self, method: Callable[..., Any], *arguments: Any) -> Any:
-        return Backend().ask_planner(method, *arguments)
+    """It is only asked."""
 
 
 class SensorActor(Actor):
     def __init__(self, sources: Sources) -> None:
         super().__init__(sources)
-        self.host: SensorHost | None = None
+        self.host: SensorHost | BatchedHost | None = None
         self.ticket: Ticket | None = None
         self.round = -1
 
     @relayed
-    def prepare(self, threads: int) -> str:
+    def prepare(self, threads: int, backwards: bool) -> str:
         """Gives the node that the actor is on."""
         use_threads(threads)
-        warm_up()
+        warm_up(backwards)
         threadpool_limits(1, user_api="blas")  # for the life of the actor
         return str(ray.get_runtime_context().get_node_id())
 
     @relayed
     def start(self, ticket: Ticket, job: Job, method: Method) -> None:
-        self.host, self.ticket, self.round = SensorHost(job), ticket, -1
+        self.host, self.ticket, self.round = host_of(copied(job)), ticket, -1
         self.host.start(method)
 
     def exchange(self, ticket: Ticket, message: bytes | None) -> bytes:
@@ -63,7 +68,7 @@ class SensorActor(Actor):
         host, self.host = self._host(ticket, self.round + 1), None  # which frees its matrices
         return host.finish(ending)
 
-    def _host(self, ticket: Ticket, round: int) -> SensorHost:
+    def _host(self, ticket: Ticket, round: int) -> SensorHost | BatchedHost:
         """Never answer from the state of another window, or from none."""
         if not self.host or ticket != self.ticket or round <= self.round:
             raise WorkerLost(
@@ -78,15 +83,17 @@ class FusionActor(Actor):
     def prepare(self, sensors: Sequence[Any], threads: int) -> None:
         self.sensors = sensors
         use_threads(threads)
-        warm_up()
+        if not sensors:  # it then hosts them itself
+            warm_up()
 
     @relayed
     def upload(self, job: Job, model: Model) -> tuple[Ending, list[Report]]:
-        return Backend().upload(job, model)
+        return Backend().upload(*copied((job, model)))
 
     @relayed
     def fuse(self, ticket: Ticket, rounds: Rounds, edges: Any, solo: list[int]) -> Ending:
         """Only the groups in `solo` hear a belief that is meant for the lead alone."""
+        rounds, edges = copied((rounds, edges))
         latest: dict[int, Evidence] = {}
 
         def exchange(belief: Belief | None) -> list[Evidence]:
@@ -104,4 +111,4 @@ def call(sources: Sources, function: Callable[..., Any], *arguments: Any) -> Any
     """As a Ray task: one of several at work on a node, so on one thread."""
     shipped.receive(sources)
     use_threads(1)
-    return function(*arguments)
+    return function(*copied(arguments))

@@ -15,10 +15,10 @@ from csnet.model.model import Model
 from csnet.runtime.actors import FusionActor, PlannerActor, SensorActor, call
 from csnet.runtime.nodes import PROCESS_BYTES, living_nodes, on, slots
 from csnet.runtime.printing import shown
-from csnet.runtime.shipping import Sources
+from csnet.runtime.shipping import Sources, copied
 from csnet.runtime.stalls import end_stopped_workers
 from csnet.simulation.backend import Backend, Call
-from csnet.simulation.hosts import Job, Report
+from csnet.simulation.jobs import Job, Report
 from fusion.centre import Rounds
 from fusion.reconstruction import Ending
 
@@ -43,6 +43,7 @@ class RayBackend(Backend):
         self.places: list[Node] = []  # where each is meant to be
         self.placement: list[str] = []  # the node that each sensor actor reports
         self.attempt = 0
+        self.starting: list[Any] = []  # the answers of actors that are getting ready
 
     def carry(self, sources: Sources) -> None:
         """Give the workers these modules from now on."""
@@ -65,6 +66,12 @@ class RayBackend(Backend):
             return cast(Answer, self._get([self.planner.ask.remote(method, *arguments)])[0])
 
     def prepare(self, groups: int) -> None:
+        self.launch(groups)
+        if self.starting:
+            with self._watching():
+                (_, *self.placement), self.starting = self._get(self.starting), []
+
+    def launch(self, groups: int) -> None:
         if self.fusion and len(self.sensors) == groups:
             return
         try:
@@ -79,10 +86,10 @@ class RayBackend(Backend):
             self.fusion = self.fusion or self._start(FusionActor, places[0])
             sharing = Counter(places)
             ready = [
-                actor.prepare.remote(max(node.cpus // sharing[node], 1))
-                for actor, node in zip(self.sensors, places, strict=False)
+                actor.prepare.remote(max(node.cpus // sharing[node], 1), bool(group % 2))
+                for group, (actor, node) in enumerate(zip(self.sensors, places, strict=False))
             ]
-            _, *self.placement = self._get([self.fusion.prepare.remote(self.sensors, places[0].cpus), *ready])
+            self.starting = [self.fusion.prepare.remote(self.sensors, places[0].cpus), *ready]
 
     def pass_messages(self, jobs: Sequence[Job], rounds: Rounds) -> tuple[Ending, list[Report]]:
         self.attempt += 1
@@ -98,6 +105,11 @@ class RayBackend(Backend):
     def upload(self, job: Job, model: Model) -> tuple[Ending, list[Report]]:
         with self._watching():
             return cast(tuple[Ending, list[Report]], self._get([self.fusion.upload.remote(job, model)])[0])
+
+    def on_each(self, function: Callable[..., Any], common: Any, own: Sequence[Any]) -> list[Any]:
+        with self._watching():
+            pairs = zip(self.sensors, own, strict=False)
+            return self._get([actor.ask.remote(function, common, one) for actor, one in pairs])
 
     def share(self, value: Any) -> Any:
         with self._watching():
@@ -128,7 +140,7 @@ class RayBackend(Backend):
     def close(self) -> None:
         for actor in filter(None, [self.planner, self.fusion, *self.sensors]):
             ray.kill(actor)
-        self.planner, self.fusion, self.sensors, self.places = None, None, [], []
+        self.planner, self.fusion, self.sensors, self.places, self.starting = None, None, [], [], []
 
     def _placed(self, groups: int) -> list[Node]:
         needs = [self.needs[g % len(self.needs)] + PROCESS_BYTES for g in range(groups)]
@@ -141,7 +153,7 @@ class RayBackend(Backend):
     def _get(self, references: list[Any]) -> list[Any]:
         while True:
             try:
-                return [shown(*reply) for reply in _copied(ray.get(references, timeout=PATIENCE_SECONDS))]
+                return [shown(*reply) for reply in copied(ray.get(references, timeout=PATIENCE_SECONDS))]
             except GetTimeoutError:
                 self._patrol()
 
@@ -176,12 +188,6 @@ class RayBackend(Backend):
         except KeyboardInterrupt:
             self.close()
             raise
-
-
-def _copied(replies: list[Any]) -> Any:
-    """Large arrays are views of the object store, and Ray ends whoever frees one after the store's death."""
-    pickler: Any = ray.cloudpickle
-    return pickler.loads(pickler.dumps(replies))
 
 
 def _silent(actors: Sequence[Any]) -> tuple[int, ...]:

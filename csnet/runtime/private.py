@@ -15,7 +15,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
-from unittest.mock import patch
+from unittest.mock import DEFAULT, patch
 
 import psutil
 
@@ -86,6 +86,9 @@ def private_ray() -> Iterator[None]:
         private_settings() as folder,
         _own_servers() as servers,
         kept_running(servers),
+        patch.multiple(
+            "ray._private.node.Node", start_monitor=DEFAULT, start_log_monitor=DEFAULT
+        ),  # of no use here
         _running(address="local", include_dashboard=False, _temp_dir=folder, **sizes),
     ):
         yield
@@ -109,6 +112,12 @@ def _own_servers() -> Iterator[list[psutil.Process]]:
             super().__init__(*arguments, **options)
             servers.append(psutil.Process(self.pid))
 
+        def terminate(self) -> None:
+            """At once: they hold nothing that is kept, and Ray would wait a second for them."""
+            for child in _family(self.pid):
+                with suppress(psutil.Error):
+                    child.kill()
+
     try:
         with patch.object(services, "ConsolePopen", Server):
             yield servers
@@ -116,6 +125,12 @@ def _own_servers() -> Iterator[list[psutil.Process]]:
         for server in servers if apart else []:  # a raylet that is killed, or cut short, leaves its agents
             with suppress(OSError):
                 os.killpg(server.pid, signal.SIGKILL)
+
+
+def _family(pid: int) -> list[psutil.Process]:
+    with suppress(psutil.Error):
+        return [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)]
+    return []
 
 
 @contextmanager

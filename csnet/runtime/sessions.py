@@ -1,17 +1,19 @@
 """Choosing a backend, and how long Ray and its actors live."""
 
+import gc
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
 from csnet.runtime.private import NO_CLIENT, attached_ray, private_ray
 from csnet.runtime.termination import orderly_termination
-from csnet.simulation.backend import Backend
 from sensors.errors import InputError
 
 if TYPE_CHECKING:
     from csnet.runtime.cluster import RayBackend
+    from csnet.simulation.backend import Backend
 
 MAX_WORKERS = 4096
 
@@ -58,6 +60,8 @@ def backend_named(name: str, address: str | None = None, workers: int | None = N
     if name == "local":
         if address:
             raise InputError("address: needs the backend 'ray'")
+        from csnet.simulation.backend import Backend
+
         yield Backend()
         return
     with session(address) as backend:
@@ -66,6 +70,19 @@ def backend_named(name: str, address: str | None = None, workers: int | None = N
         with users_modules() as sources:
             backend.carry(sources)
             yield backend
+
+
+@contextmanager
+def session_while(loading: Callable[[], object]) -> Iterator[None]:
+    """Ray's start is mostly waiting, in which another thread can load what comes next."""
+    import ray  # noqa: F401  (first, as the two share libraries)
+
+    with ThreadPoolExecutor() as pool:
+        loaded = pool.submit(loading)
+        with session():
+            loaded.result()
+            gc.freeze()  # or Ray's shutdown and the exit would each search all modules for garbage
+            yield
 
 
 def on_this_machine(name: str, address: str | None) -> bool:

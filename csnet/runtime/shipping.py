@@ -45,6 +45,15 @@ def users_modules() -> Iterator[Sources]:
             pickler.unregister_pickle_by_value(module)
 
 
+def copied(value: Any) -> Any:
+    """Of what Ray has delivered. Its arrays are read-only, for which every kernel would be compiled again.
+
+    Large ones are also views of the object store, and Ray ends whoever frees one after the store's death.
+    """
+    pickler: Any = ray.cloudpickle
+    return pickler.loads(pickler.dumps(value, protocol=4))
+
+
 class Shipped(SourceLoader):
     """In a worker, the last place where a module is sought."""
 

@@ -8,7 +8,9 @@ import numpy as np
 
 from csnet.model.memory import available_memory, check_memory
 from csnet.model.model import Model
-from csnet.simulation.hosts import Job, Report, SensorHost
+from csnet.simulation.batches import host_of
+from csnet.simulation.hosts import SensorHost
+from csnet.simulation.jobs import Job, Report
 from fusion.centre import Rounds
 from fusion.decoders.base import Received
 from fusion.decoders.message_passing import Joint
@@ -19,6 +21,7 @@ from sensors.measurements import Measurements
 from sensors.operators.ensemble import Ensemble
 from sensors.priors.groups import VarianceGroups
 from sensors.priors.mixture import BernoulliGaussian
+from sensors.steps.finishing import Finisher
 from sensors.streams import Streams
 
 Call = tuple[Callable[..., Any], tuple[Any, ...]]  # a function and its arguments
@@ -37,6 +40,9 @@ class Backend:
         with serial_blas():
             return method(*arguments)
 
+    def launch(self, groups: int) -> None:
+        """Begin to start what will be needed, and do not wait for it."""
+
     def prepare(self, groups: int) -> None:
         """Start what a window needs, so that start-up is not counted in a trial's time."""
         warm_up()
@@ -44,7 +50,7 @@ class Backend:
     def pass_messages(self, jobs: Sequence[Job], rounds: Rounds) -> tuple[Ending, list[Report]]:
         """Measure one window, run its rounds and score it."""
         with serial_blas():
-            hosts, groups = [SensorHost(job) for job in jobs], VarianceGroups.of_bands(jobs[0].prior.edges)
+            hosts, groups = [host_of(job) for job in jobs], VarianceGroups.of_bands(jobs[0].prior.edges)
             for host in hosts:
                 host.start(rounds.method)
             ending = rounds.fuse(lambda belief: [host.exchange(belief) for host in hosts], groups)
@@ -56,6 +62,10 @@ class Backend:
             ending, report = SensorHost(job).upload(model)
             return ending, [report]
 
+    def on_each(self, function: Callable[..., Any], common: Any, own: Sequence[Any]) -> list[Any]:
+        """`function(common, one)` for each of `own`, side by side where the groups are."""
+        return [function(common, one) for one in own]
+
     def share(self, value: Any) -> Any:
         """What to pass to `spread` in place of a value that many calls need."""
         return value
@@ -66,11 +76,17 @@ class Backend:
 
 
 @cache
-def warm_up() -> None:
-    """Load the compiled kernels of a usual round, by running a few tiny ones."""
+def warm_up(backwards: bool = False) -> None:
+    """Load the compiled kernels of a usual run, by running a few tiny ones.
+
+    Where they have yet to be compiled, two processes that go opposite ways share the work.
+    """
     prior, power = BernoulliGaussian().mixture(1, 40), np.ones((1, 1))
-    for ensemble in (Ensemble("gaussian", (40,), lazy_rounds=rounds) for rounds in (0, 1)):
+    for rounds in (1, 0) if backwards else (0, 1):
+        ensemble = Ensemble("gaussian", (40,), lazy_rounds=rounds)
         operator = ensemble.draw(Streams(0), np.arange(1), np.array([30]), power, prior.edges)
         likelihood = Gaussian(operator.forward(np.eye(1, 40)), operator.starts, np.zeros(1))
         data = Measurements(ensemble, operator, likelihood, prior.edges, power)
+        if backwards:
+            Finisher(data, prior).solve(np.arange(1), np.arange(1), np.ones(1))
         Joint(max_rounds=20).decode(Received(data, prior, True))

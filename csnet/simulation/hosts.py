@@ -1,20 +1,18 @@
 """A group of simulated sensors in one window. It alone knows their true signals, to measure and to score."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from functools import partial
 
 import numpy as np
 
 from csnet.model.model import Model, Window, has_values
 from csnet.results.totals import Totals
+from csnet.simulation.jobs import History, Job, Report
 from csnet.simulation.recorded import Excerpt
-from csnet.simulation.synthetic import Synthetic
 from fusion.decoders.checking import checked
 from fusion.decoders.columns import ColumnDecoder
-from fusion.reconstruction import Ending, Reconstruction, Status
+from fusion.reconstruction import Ending, Reconstruction
 from sensors import computing
-from sensors.arrays import Floats, Mask, row_squares
-from sensors.encoder import Encoder
+from sensors.arrays import Floats, Mask, energy_of
 from sensors.group import SensorGroup
 from sensors.links import delivery
 from sensors.links.changes import ChangeCoder
@@ -23,49 +21,12 @@ from sensors.links.hops import Hops
 from sensors.links.lossy import LossyLink
 from sensors.links.perfect import PerfectLink
 from sensors.links.protocol import Link
-from sensors.links.radio import Radio
 from sensors.links.upload import upload
 from sensors.measurements import Measurements
 from sensors.messages import Belief, Evidence
 from sensors.method import Method
-from sensors.priors.mixture import GaussianMixture
 from sensors.steps.vamp import VampStep
-from sensors.streams import Purpose, Streams
-
-
-@dataclass(frozen=True, eq=False)
-class Job:
-    """All that a group needs for a window. Arrays have one entry for each of its sensors."""
-
-    encoder: Encoder
-    prior: GaussianMixture
-    source: Synthetic | Excerpt
-    streams: Streams
-    noise: Floats
-    sensing_joules: Floats
-    radio: Radio
-    perfect: bool  # nothing can go wrong on any group's links
-    is_lead: Mask
-    keep: Mask  # whose signals and estimates to send back
-    watch: bool  # score every round
-
-    @property
-    def hears_solo(self) -> bool:
-        """On an imperfect link every group has messages in flight, so none can sit a round out."""
-        return bool(self.is_lead.any()) or not self.perfect
-
-
-class Report(NamedTuple):
-    totals: Totals
-    signals: Floats  # of the sensors that are kept
-    estimates: Floats  # of a recording, NaN where fusion has nothing
-    expected_mse: Floats  # NaN from a decoder that expects none
-    residual: Floats  # what the sensors themselves know of their errors
-    expected_nmse: Floats
-    history: dict[tuple[int, int], float]  # the group's squared error after each round and step that it took
-    prior: GaussianMixture | None  # as it stood at the end, in a window that is watched
-    status: Status
-    active: Mask  # (n,): where any of the sensors has a non-zero
+from sensors.streams import Purpose
 
 
 class SensorHost:
@@ -74,7 +35,8 @@ class SensorHost:
         self.signals = job.source.draw(job.prior, job.streams, encoder.sensors)
         self.means, self.coefficients = encoder.analyse(self.signals, job.streams)
         self.hops = Hops(job.radio, job.streams)
-        self.history: dict[tuple[int, int], float] = {}
+        self.history: History = {}
+        self.watch = partial(_score, self.history, self.coefficients) if job.watch else None
 
     def start(self, method: Method) -> None:
         """Measure, and make ready to pass messages."""
@@ -82,9 +44,7 @@ class SensorHost:
         data = job.encoder.measurements(operator, self._noisy(operator.forward(self.coefficients)), job.noise)
         data.bridged = np.isnan(self.signals).mean(axis=1) if job.encoder.records else 0.0
         link = self._link(method, data)
-        self.group = SensorGroup(
-            data, job.prior, method, link, job.is_lead, self._watch if job.watch else None
-        )
+        self.group = SensorGroup(data, job.prior, method, link, job.is_lead, self.watch)
 
     def exchange(self, belief: Belief | None) -> Evidence:
         return self.group.exchange(belief)
@@ -106,7 +66,7 @@ class SensorHost:
         told = [sent == own for sent, own in zip(gaps, came, strict=True)]  # or else any sample may be a line
         missing = (np.isnan(self.signals).T | ~(heard & told)).T
         window = Window(encoder.synthesise(means, signals), missing, found)
-        return self._report(window, ~heard, self._measuring + computing.iterating(*steps))
+        return self._report(window, ~heard, self._measuring + computing.iterating(*steps), group.method.learn)
 
     def upload(self, model: Model) -> tuple[Ending, Report]:
         """Send packets over the link, and have the model decode those that arrive."""
@@ -129,7 +89,7 @@ class SensorHost:
             found.signals.any(axis=0) * 1.0 if isinstance(model.decoder, ColumnDecoder) else found.support
         )
         return Ending(found.status, found.rounds, None, support), self._report(
-            window, has_any & unheard, operations
+            window, has_any & unheard, operations, model.rounds.method.learn or not model.known
         )
 
     def _measured(self, model: Model, has_any: Mask) -> Window:
@@ -145,7 +105,7 @@ class SensorHost:
             [part for part in own if next(fates)] + told for own, told in zip(sent, gaps, strict=True)
         ]
         support = self.coefficients != 0 if model.decoder.needs_support else None
-        return model.receive(payloads, job.streams, operator, support, self._watch if job.watch else None)
+        return model.receive(payloads, job.streams, operator, support, self.watch)
 
     def _carried(self, payloads: list[list[bytes]], first_round: int = 0) -> list[list[bytes]]:
         """Those of each sensor's that arrive."""
@@ -188,10 +148,7 @@ class SensorHost:
                 self.means[k] += noise[m:]
         return values
 
-    def _watch(self, when: tuple[int, int], estimates: Floats) -> None:
-        self.history[when] = float(row_squares(estimates - self.coefficients).sum())
-
-    def _report(self, window: Window, failed: Mask, operations: Floats) -> Report:
+    def _report(self, window: Window, failed: Mask, operations: Floats, learns: bool) -> Report:
         job, encoder, (estimates, missing, found) = self.job, self.job.encoder, window
         updates, diverged, residual, expected = (
             np.zeros(len(estimates)) if part is None else part * 1.0
@@ -202,15 +159,22 @@ class SensorHost:
         if encoder.records:
             estimates = np.where(missing, np.nan, estimates)
         mse = np.full(len(estimates), np.nan) if found.expected_mse is None else found.expected_mse
-        kept, prior = (self.signals[job.keep], estimates[job.keep]), found.prior if job.watch else None
+        kept = encoder.sensors[job.keep], self.signals[job.keep], estimates[job.keep]
+        learned, active = found.prior if job.watch and learns else None, self.coefficients.any(axis=0)
         return Report(
+            encoder.sensors,
             totals,
-            *kept,
             mse,
             residual,
             expected,
+            *kept,
             self.history,
-            prior,
+            learned,
             found.status,
-            self.coefficients.any(axis=0),
+            active,
         )
+
+
+def _score(history: History, truth: Floats, when: tuple[int, int], estimates: Floats) -> None:
+    """Not a method: a group that held its host would keep both, with their matrices, from being freed."""
+    history[when] = energy_of(estimates - truth)

@@ -1,12 +1,13 @@
 """From a run's trials to its result."""
 
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from csnet.errors import WorkerLost
+from csnet.errors import InputError, WorkerLost
 from csnet.model.coding import transform_bytes
 from csnet.planning.problem import Allocation
 from csnet.reading.recording import listed
@@ -19,7 +20,7 @@ from csnet.simulation.real_input import Input
 from csnet.simulation.recorded import Recorded
 from csnet.simulation.scoring import error_rates
 from csnet.simulation.simulation import Simulation
-from csnet.simulation.trials import Trial, run_trial
+from csnet.simulation.trials import Trial, run_trial, run_trials
 from sensors.arrays import Floats
 from sensors.coders.coders import Transform
 from sensors.encoder import without_gaps
@@ -27,6 +28,8 @@ from sensors.priors.mixture import GaussianMixture
 
 Progress = Callable[[float, float], object]  # is called with the work done, and all the work
 
+MANY_TRIALS = 10  # from which each sensor actor runs whole ones, after the first
+BATCH_SECONDS = 0.4  # of such trials in one call
 ATTEMPTS = 3  # at a trial whose actors die
 GENERIC = "Nothing is known of this signal before it is measured, so the prediction is for a generic one."
 LEARNED = "The prior was learned from the measurements alone, and the prediction rests on it."
@@ -35,6 +38,8 @@ LEARNED = "The prior was learned from the measurements alone, and the prediction
 def simulate(backend: Backend, simulation: Simulation, progress: Progress | None = None) -> Result:
     """All trials. One whose actors die starts again from its seed; if that keeps happening, the run ends."""
     count, windows = simulation.scenario.trials or 1, simulation.signals.windows
+    spreads = count >= MANY_TRIALS and backend.capacity() > 1 and _has_room(backend, simulation)
+    shared = backend.share(replace(simulation, workers=1)) if spreads else None
     backend.reserve(simulation.bytes_needed())
     trials: list[Trial] = []
     notes, losses = [], 0
@@ -45,11 +50,16 @@ def simulate(backend: Backend, simulation: Simulation, progress: Progress | None
 
     while len(trials) < count:
         try:
-            trials.append(run_trial(backend, simulation, len(trials), not trials, on_window))
+            if trials and spreads:
+                trials += _batch(backend, simulation, shared, trials, count)
+                on_window(0)
+            else:
+                trials.append(run_trial(backend, simulation, len(trials), not trials, on_window))
             losses = 0
         except WorkerLost as lost:
-            sensors = [k for group in lost.groups for k in simulation.groups[group]]
-            who = f"the actor of {_named(simulation, sensors)}" if sensors else "the fusion or planner actor"
+            lost_groups = () if trials and spreads else lost.groups
+            sensors = [k for group in lost_groups for k in simulation.groups[group]]
+            who = f"the actor of {_named(simulation, sensors)}" if sensors else "an actor"
             if (losses := losses + 1) < ATTEMPTS:
                 notes.append(f"Trial {len(trials) + 1} lost {who}, and was rerun from its seed.")
                 continue
@@ -59,6 +69,27 @@ def simulate(backend: Backend, simulation: Simulation, progress: Progress | None
             notes.append(f"{message} The {len(trials)} trials before it are kept.")
             break
     return _result(simulation, trials, notes)
+
+
+def _has_room(backend: Backend, simulation: Simulation) -> bool:
+    """For a whole trial on every worker."""
+    try:
+        backend.reserve([sum(simulation.bytes_needed())] * simulation.workers)
+    except InputError:
+        return False
+    return True
+
+
+def _batch(
+    backend: Backend, simulation: Simulation, shared: Any, done: Sequence[Trial], count: int
+) -> list[Trial]:
+    """The next trials, so many that the latency of a call is small beside them. They share its time."""
+    backend.prepare(workers := simulation.workers)
+    size, started = workers * max(int(BATCH_SECONDS / workers / done[-1].seconds), 1), time.perf_counter()
+    shares = np.array_split(np.arange(count)[len(done) :][:size], workers)
+    found = backend.on_each(run_trials, shared, [share.tolist() for share in shares])
+    seconds = (time.perf_counter() - started) / sum(map(len, found))
+    return [replace(trial, seconds=seconds) for trials in found for trial in trials]
 
 
 def _result(simulation: Simulation, trials: Sequence[Trial], notes: list[str]) -> Result:

@@ -10,11 +10,12 @@ from csnet.model.model import Model
 from csnet.planning.planner import Planner
 from csnet.results.plans import Plan
 from csnet.scenario.schema import Scenario
-from csnet.simulation.hosts import Job
+from csnet.simulation.batches import BATCH_BYTES
+from csnet.simulation.jobs import Job
 from csnet.simulation.network import Network
 from csnet.simulation.recorded import Recorded
 from csnet.simulation.synthetic import Synthetic
-from fusion.decoders.message_passing import MessagePassing
+from fusion.decoders.message_passing import CROWD, MessagePassing
 from fusion.schedules import TypeTwo
 from sensors.arrays import Floats, Ints, Mask
 from sensors.encoder import Encoder
@@ -27,6 +28,8 @@ Signals = Synthetic | Recorded
 
 KEPT_VALUES, KEPT_SENSORS = 4_000_000, 64  # beyond either, only the first two sensors' signals are kept
 LOCAL_COPIES = 4  # of each sensor's evidence, in a local step
+ACCOUNTS = 2000  # bytes for each sensor of a network that is worked through in batches
+MOST_ENTRIES = 1e12  # of one worker's matrices there: about an hour for each trial
 MESSAGE_COPIES = 7  # of each sensor's evidence, on a link that treats each sensor's on its own
 
 
@@ -105,6 +108,7 @@ class Simulation:
                 is_lead=sensors == plan.lead,
                 keep=self.keep[sensors] & (first or self.scenario.real),
                 watch=first and not streams.window,
+                batch=self._batch if perfect else None,
             )
             for sensors, (encoder, prior) in zip(self.groups, self._parts, strict=True)
         ]
@@ -115,11 +119,32 @@ class Simulation:
         kept = 16.0 * model.ensemble.parts * model.plan.n * self.signals.windows * self.keep
         radio, local = self.network.radio, model.rounds.method.local_steps > 1 and not self.scenario.uploads
         copies = LOCAL_COPIES * local + (not self._perfect(radio)) * MESSAGE_COPIES * (1 + radio.coded)
+        if self._batch and self._perfect(radio):
+            return [
+                (kept + ACCOUNTS)[sensors].sum() + 4 * max(BATCH_BYTES, self._each) for sensors in self.groups
+            ]
         each = kept + copies * message
         return [
             working_bytes(model.decoder, model.rounds, *parts) + each[sensors].sum() + 6 * message
             for sensors, parts in zip(self.groups, self._parts, strict=True)
         ]
+
+    @cached_property
+    def _batch(self) -> int | None:
+        """How many sensors to work on at once, where not on all."""
+        model, drawn = self.model, isinstance(self.signals, Synthetic) and not self.signals.function
+        entries = float(model.counts.sum()) * model.plan.n / self.workers
+        if not drawn or self.scenario.uploads or len(model.names) < CROWD or entries > MOST_ENTRIES:
+            return None
+        return max(int(BATCH_BYTES / self._each), 1)
+
+    @cached_property
+    def _each(self) -> float:
+        """The bytes of an average sensor."""
+        model = self.model
+        return sum(working_bytes(model.decoder, model.rounds, *part) for part in self._parts) / len(
+            model.names
+        )
 
     @cached_property
     def _parts(self) -> list[tuple[Encoder, GaussianMixture]]:

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 
 import numpy as np
 
@@ -12,12 +11,12 @@ from csnet.model.stream import complete
 from csnet.planning.problem import Observation
 from csnet.results.totals import Totals, ratio
 from csnet.simulation.backend import Backend
-from csnet.simulation.hosts import Report
+from csnet.simulation.jobs import Report
 from csnet.simulation.recorded import Recorded
 from csnet.simulation.scoring import tallied
 from csnet.simulation.simulation import Simulation
 from fusion.reconstruction import Ending, Status, worst
-from sensors.arrays import Floats, Ints, Mask
+from sensors.arrays import Floats, Mask
 from sensors.priors.mixture import GaussianMixture
 from sensors.streams import Streams
 
@@ -65,43 +64,36 @@ def run_trial(
         started, streams = time.perf_counter(), Streams(scenario.seed, index, number)
         radio = replace(radio, battery=radio.battery - simulation.sensing)
         jobs = simulation.jobs(streams, radio, details)
+        fusing = replace(
+            model.rounds, tells_support=planner.adaptive or model.plan.predicted_detection is not None
+        )
         ending, reports = (
-            backend.upload(jobs[0], model) if scenario.uploads else backend.pass_messages(jobs, model.rounds)
+            backend.upload(jobs[0], model) if scenario.uploads else backend.pass_messages(jobs, fusing)
         )
 
-        parts = [report.totals for report in reports]
-        totals = Totals.combined(parts, partial(_gathered, groups)) if parts[1:] else parts[0]
+        totals = (report := Report.joined(reports)).totals
         sums = sums + totals if sums else totals
         window_nmse[number] = ratio(totals.error.sum(), totals.energy.sum())
         afresh += bool(scenario.tracks and number and model.log_odds is None)
         if model.plan.predicted_detection is not None and ending.support is not None:
-            tallies.append(tallied(np.any([report.active for report in reports], axis=0), ending.support))
+            tallies.append(tallied(report.active, ending.support))
         if scenario.real:
-            deviations.append(
-                model.deviations(_gathered(groups, [report.expected_mse for report in reports]))
-            )
+            deviations.append(model.deviations(report.expected_mse))
         if kept:
-            owners = [job.encoder.sensors[job.keep] for job in jobs]
-            signals.record(
-                kept,
-                number,
-                *(_gathered(owners, part) for part in zip(*(r[1:3] for r in reports), strict=True)),
-            )
+            signals.record(kept, number, report.signals, report.estimates)
         if jobs[0].watch:
-            history, learned = (
-                _history(reports) / max(float(totals.energy.sum()), 1e-300),
-                _learned(simulation, reports),
-            )
+            history = np.array(list(report.history.values())) / max(float(totals.energy.sum()), 1e-300)
+            learned = report.learned
         radio = replace(
             radio,
             battery=radio.battery - (totals.joules - totals.sensing_joules),
             fail_round=radio.fail_round - ending.rounds,
         )
-        status, rounds = worst([status, *(report.status for report in reports)]), rounds + ending.rounds
+        status, rounds = worst([status, report.status]), rounds + ending.rounds
         seconds += time.perf_counter() - started
 
         if planner.adaptive and number + 1 < signals.windows:
-            seen = _observation(simulation, number, ending, reports, radio.battery)
+            seen = _observation(model, number, ending, report, radio.battery)
             plan, planner = backend.ask_planner(planner.update, model.plan, seen)
             simulation = simulation.under(plan, planner)
         if on_window:
@@ -141,40 +133,15 @@ def _completed(trial: Trial, signals: Recorded, model: Model, deviations: Floats
     return replace(trial, totals=totals, excess=excess, std=std, filled=filled, notes=notes)
 
 
-def _gathered(groups: Sequence[Ints], parts: Sequence[Floats]) -> Floats:
-    """The groups' rows, in the sensors' order."""
-    return parts[0] if len(parts) == 1 else np.concatenate(parts)[np.argsort(np.concatenate(groups))]
-
-
-def _observation(
-    simulation: Simulation, window: int, ending: Ending, reports: Sequence[Report], batteries: Floats
-) -> Observation:
-    model, groups = simulation.model, simulation.groups
+def _observation(model: Model, window: int, ending: Ending, report: Report, batteries: Floats) -> Observation:
+    support = (
+        model.prior.sparsity.repeat(np.diff(model.prior.edges)) if ending.support is None else ending.support
+    )
     return Observation(
-        window,
-        model.plan.rates,
-        _gathered(groups, [report.residual for report in reports]),
-        _gathered(groups, [report.expected_nmse for report in reports]),
-        model.prior.sparsity.repeat(np.diff(model.prior.edges)) if ending.support is None else ending.support,
-        np.maximum(batteries, 0),
+        window, model.plan.rates, report.residual, report.expected_nmse, support, np.maximum(batteries, 0)
     )
 
 
-def _history(reports: Sequence[Report]) -> Floats:
-    """The squared error after each step. A group that sat one out keeps its last."""
-    steps = sorted({when for report in reports for when in report.history})
-    total = np.zeros(len(steps))
-    for report in reports:
-        taken = np.cumsum([when in report.history for when in steps], dtype=int) - 1
-        total += np.array(list(report.history.values()))[taken]
-    return total
-
-
-def _learned(simulation: Simulation, reports: Sequence[Report]) -> GaussianMixture | None:
-    priors, model = [report.prior for report in reports if report.prior], simulation.model
-    if not priors or (model.known and not model.rounds.method.learn):
-        return None
-    parts = zip(*((prior.variances, prior.factors, prior.means) for prior in priors), strict=True)
-    return GaussianMixture(
-        priors[0].edges, priors[0].weights, *(_gathered(simulation.groups, p) for p in parts)
-    )
+def run_trials(simulation: Simulation, indices: Sequence[int]) -> list[Trial]:
+    """Whole, in this process."""
+    return [run_trial(Backend(), simulation, index) for index in indices]

@@ -36,9 +36,11 @@ from sensors.steps.amp import AmpStep
 from sensors.steps.linear import solved_directly
 from sensors.steps.vamp import VampStep
 
-STEADY = 400  # measurements beyond the support size in every sensor, from which AMP needs no damping
+STEADY = 400  # measurements beyond the support size in every sensor, from which AMP needs no damping;
+# a real signal needs ten times as many
 SMALL_PICTURE = 256  # measurements, beyond which AMP does as well on a picture as vector AMP, and far faster
 LOCAL_STEPS = 8
+CROWD, CROWD_STEPS = 1000, 100  # sensors, from which one hardly moves the belief; and their local steps
 FEW_ROUNDS = 50  # below this limit a round is one step, as the plan for it assumes
 TRAVELLING = 0.1  # of the tolerance, for the one block in which a coupled recovery is moving
 EVIDENCE_RANGE = 40  # on the arsinh scale, generously
@@ -94,7 +96,9 @@ class MessagePassing(Decoder):
         if learn and prior.gains.size:
             raise InputError("fusion.learn: cannot go with a variance for each position")
         schedule = self._schedule(repeats := known and not novelty(prior, ensemble.shared))
-        steady = prior.sparse and not quantised and counts.min() >= STEADY + prior.support_size
+        steady = not quantised and counts.min() >= (
+            STEADY + prior.support_size if prior.sparse else 10 * STEADY
+        )
         swings = prior.gains.size and ensemble.shared  # damping would set many sensors swinging together
         damping = (0.8 if prior.sparse else 0.7) if step == "vamp" else 1.0 if steady or swings else 0.85
         blur = min((EVIDENCE_RANGE / 2**bits) ** 2, 0.3) if bits and prior.rank else 0.0
@@ -102,6 +106,8 @@ class MessagePassing(Decoder):
         denoiser, combiner = self._halves(prior, counts, ensemble.parts, pooling)
         limit = self.max_rounds or (ensemble.coupling and ensemble.coupling.rounds) or round_limit(prior.n)
         local = self.local_steps or (self._local_steps(prior, limit) if linked and limit >= FEW_ROUNDS else 1)
+        crowd = linked and len(counts) >= CROWD and local == LOCAL_STEPS and not self.local_steps
+        local = CROWD_STEPS if crowd else local
         steps = max(limit * (self.local_steps or min(local, LOCAL_STEPS)), local)
         method = Method(
             step=VampStep if step == "vamp" else AmpStep,
@@ -122,6 +128,7 @@ class MessagePassing(Decoder):
             finish=getattr(self, "finish", False) and (prior.gaussian or not learn),
             learn=learn,
             least_own=blur + 1e-9,
+            settles=crowd and not learn,
             lead_first=schedule is LeadFirst,
             follower_share=1 / max(len(counts) - 1, 1) if repeats and schedule is LeadFirst else 1.0,
             target={Schedule: np.inf, LeadFirst: 0.0}.get(schedule, target),

@@ -55,7 +55,7 @@ class Coupling(NamedTuple):
         rounding = self.blocks > 1
         return int((n // self.blocks - rounding) / (self.shares @ (self.weights > 0)).max() + 1e-9)
 
-    def matrix(self, m: int, n: int, power: float, key: np.uint64) -> Any:
+    def matrix(self, m: int, n: int, key: np.uint64) -> Any:
         edges, weights = self.edges(n), self.weights
         firsts = np.rint(np.append(0, np.cumsum(self.shares)) * m).astype(np.int64)
         rows, columns, entries = [], [], []
@@ -65,7 +65,7 @@ class Coupling(NamedTuple):
             columns.append(start + permutation(key, start, stop - start)[: len(rows[-1])])
             entries.append(np.repeat(weights[met, block], np.diff(firsts)[met]))
         places = np.concatenate(rows, dtype=np.int32), np.concatenate(columns, dtype=np.int32)
-        picking = sparse.csr_array((np.sqrt(np.concatenate(entries) * power * n / m), places), (m, n))
+        picking = sparse.csr_array((np.sqrt(np.concatenate(entries) * n / m), places), (m, n))
         signs = np.where(words(key, n, n) >> 63, 1.0, -1.0)
 
         def in_blocks(transform: Any, values: Floats) -> Floats:

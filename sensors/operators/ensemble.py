@@ -67,7 +67,7 @@ class Ensemble:
 
     @property
     def orthogonal_rows(self) -> bool:
-        return self.name == COUPLED
+        return self.name in ("dct", COUPLED) and self.orthonormal
 
     @property
     def travels(self) -> bool:
@@ -111,7 +111,11 @@ class Ensemble:
             if self.lazy_rounds:
                 members.append(LazyGaussian(m, scale, self.lazy_rounds, self._key(streams, sensor)))
             elif self.coupling:
-                members.append(self.coupling.matrix(m, self.size, own_power[0], self._key(streams, sensor)))
+                members.append(
+                    structured.on_coefficients(
+                        self.coupling.matrix(m, self.size, self._key(streams, sensor)), None, (), scale
+                    )
+                )
             else:
                 on_samples = self._on_samples(streams, sensor, m)
                 members.append(structured.on_coefficients(on_samples, self.basis, self.shape, scale))

@@ -42,7 +42,7 @@ def words(key: np.uint64, first: int, count: int) -> Any:
 
 
 def permutation(key: np.uint64, first: int, count: int) -> Ints:
-    return np.argsort(words(key, first, count), kind="stable")
+    return np.argsort(words(key, first, count))  # a key's words all differ
 
 
 @cache

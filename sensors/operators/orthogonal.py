@@ -24,6 +24,11 @@ class Orthogonal(LinearOperator):  # type: ignore[misc]
     def rows(self, kept: Ints) -> Orthogonal:
         return Orthogonal(self.picking[kept], self.edges, self.mixing, self.unmixing)
 
+    def after(self, first: Transform, adjoint: Transform) -> Orthogonal:
+        return Orthogonal(
+            self.picking, self.edges, lambda x: self.mixing(first(x)), lambda u: adjoint(self.unmixing(u))
+        )
+
     def _matmat(self, x: Floats) -> Floats:
         return np.asarray(self.picking @ self.mixing(x.T).T)
 

@@ -9,6 +9,7 @@ from scipy.sparse.linalg import LinearOperator, aslinearoperator
 from sensors.arrays import Floats, Ints
 from sensors.bases import Basis
 from sensors.operators.generator import permutation, words
+from sensors.operators.orthogonal import Orthogonal
 
 ONES_IN_A_COLUMN = 8
 
@@ -40,27 +41,34 @@ def staggered_times(m: int, n: int, sensor: int) -> Ints:
     return ((np.arange(m) + offset) * n / m).astype(np.int64)
 
 
-def randomised_dct(m: int, n: int, key: np.uint64) -> Any:
+def randomised_dct(m: int, n: int, key: np.uint64) -> Orthogonal:
     """Shuffle, flip signs, take the DCT and keep m of its values."""
-    order, signs = permutation(key, n, n), np.where(words(key, 2 * n, n) >> 63, 1.0, -1.0)
-    back = np.argsort(order)
-    mixing = on_rows(
-        (n, n),
-        lambda rows: fft.dct(rows[:, order] * signs, norm="ortho"),
-        lambda rows: (fft.idct(rows, norm="ortho") * signs)[:, back],
+    order, signs, back = (
+        permutation(key, n, n),
+        np.where(words(key, 2 * n, n) >> 63, 1.0, -1.0),
+        np.empty(n, int),
     )
-    return subsampling(random_times(m, n, key), n) @ mixing
+    back[order] = np.arange(n)
+    return Orthogonal(
+        subsampling(random_times(m, n, key), n).A,
+        np.array([0, n]),
+        lambda rows: fft.dct(rows.take(order, 1) * signs, norm="ortho", overwrite_x=True),
+        lambda rows: (fft.idct(rows, norm="ortho") * signs).take(back, 1),
+    )
 
 
 def on_coefficients(operator: Any, basis: Basis | None, shape: tuple[int, ...], scale: Floats) -> Any:
     """The operator that `scale`s coefficients, makes samples of this `shape`, and measures those."""
-    if basis is None:
-        return operator @ aslinearoperator(sparse.diags_array(scale))
-    return operator @ on_rows(
-        (operator.shape[1], len(scale)),
-        lambda rows: basis.synthesise(rows * scale).reshape(len(rows), -1),
-        lambda rows: basis.correlate(rows.reshape(-1, *shape)) * scale,
-    )
+
+    def samples(rows: Floats) -> Floats:
+        return basis.synthesise(rows * scale).reshape(len(rows), -1) if basis else rows * scale
+
+    def coefficients(rows: Floats) -> Floats:
+        return (basis.correlate(rows.reshape(-1, *shape)) if basis else rows) * scale
+
+    if isinstance(operator, Orthogonal) and (basis is None or basis.orthonormal):
+        return operator.after(samples, coefficients)
+    return operator @ on_rows((operator.shape[1], len(scale)), samples, coefficients)
 
 
 def on_rows(shape: tuple[int, int], forward: Any, adjoint: Any) -> Any:

@@ -8,12 +8,13 @@ A complex value is two real ones on one support, so its evidence counts twice. I
 """
 
 from collections.abc import Iterator
+from functools import reduce
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from sensors.arrays import Floats, Ints
-from sensors.compiled import kernel
+from sensors.compiled import in_spans, kernel
 from sensors.messages import Belief, Evidence, rows
 from sensors.priors.groups import VarianceGroups
 
@@ -37,6 +38,12 @@ class Pooled(NamedTuple):
     factor_means: Floats  # (beliefs, components, rank, n)
     factor_covariance: Floats  # (beliefs, groups, components, rank, rank)
 
+    @property
+    def certain(self) -> bool:
+        """Whether there is one belief, which leaves nothing for more evidence to settle."""
+        doubt = (self.probabilities * (1 - self.probabilities)).max(initial=0)
+        return len(self.probabilities) == 1 and not self.factor_means.size and bool(doubt < 1e-12)
+
     def apart(self, active: Ints) -> Iterator[tuple[Pooled, Ints]]:
         """Each belief, with the sensors that hold it."""
         if len(self.probabilities) == 1:
@@ -49,7 +56,13 @@ class Pooled(NamedTuple):
 def evidence(layout: Layout, z: Floats, precision: Floats, each: Ints | None = None) -> Evidence:
     """The sum of all sensors' evidence, or that of `each` of these along a first axis."""
     found = no_evidence(layout, 1 if each is None else len(each))
-    _evidence(layout, z, precision, np.arange(len(z)) if each is None else each, *found[:3])
+    sensors = np.arange(len(z)) if each is None else each
+
+    def add(edges: Ints) -> None:
+        added = np.zeros_like(found.precision) if edges[0] else found.precision  # the same in every span
+        _evidence((edges, *layout[1:]), z, precision, sensors, *found[:2], added)
+
+    in_spans(add, layout[0])
     return rows(found, 0) if each is None else found
 
 
@@ -68,8 +81,13 @@ def pool(total: Evidence | Belief, weights: Floats, groups: VarianceGroups) -> P
         precision = covariance + np.eye(covariance.shape[-1])
         covariance, log_det = np.linalg.inv(precision), np.linalg.slogdet(precision)[1]
     factors, odds = np.zeros(information.shape), np.empty(ratios.shape)
-    _log_odds(ratios, information, log_det, weights, groups.edges, groups.band, odds, factors, covariance)
-    _normalise(np.exp(odds, out=odds))  # NumPy's exp is vectorised, and Numba's is not
+
+    def fill(edges: Ints) -> None:
+        _log_odds(ratios, information, log_det, weights, edges, groups.band, odds, factors, covariance)
+        np.exp(own := odds[..., edges[0] : edges[-1]], out=own)  # NumPy's is vectorised, and Numba's is not
+        _normalise(odds, edges[0], edges[-1])
+
+    in_spans(fill, groups.edges)
     return Pooled(odds, factors, covariance)
 
 
@@ -77,9 +95,14 @@ def posterior(
     layout: Layout, z: Floats, precision: Floats, pooled: Pooled, active: Ints
 ) -> tuple[Floats, Floats]:
     """The active sensors' posterior means, and each group's summed posterior variance."""
-    mean, variance = np.empty_like(z[: len(active)]), np.empty((len(active), precision.shape[1]))
-    _posterior(layout, z, precision, *pooled, active, mean, variance)
-    return mean, variance
+    mean = np.empty((len(active), z.shape[1]), z.dtype)
+
+    def fill(edges: Ints) -> Floats:
+        variance = np.empty((len(active), precision.shape[1]))
+        _posterior((edges, *layout[1:]), z, precision, *pooled, active, mean, variance)
+        return variance
+
+    return mean, reduce(np.add, in_spans(fill, layout[0]))
 
 
 @kernel
@@ -130,11 +153,11 @@ def _log_odds(
 ) -> None:
     """Fill in the factors' means, and each component's log odds against zero, all lowered to `CERTAIN`."""
     components, rank = covariance.shape[2:4]
-    scratch = np.empty(ratios.shape[2])
+    scratch = np.empty(edges[-1] - edges[0])
     for s in range(len(ratios)):
         for g in range(len(band)):
             start, stop = edges[g], edges[g + 1]
-            rest, against = 1 - weights[band[g]].sum(), scratch[start:stop]
+            rest, against = 1 - weights[band[g]].sum(), scratch[start - edges[0] : stop - edges[0]]
             against[:] = np.log(rest) if rest > 1e-12 else -np.inf
             for c in range(components):
                 log_odds, ratio = odds[s, c, start:stop], ratios[s, c, start:stop]
@@ -153,20 +176,24 @@ def _log_odds(
                 for i in range(len(ratio)):
                     against[i] = max(against[i], log_odds[i] - CERTAIN)
         for c in range(components):
+            log_odds = odds[s, c, edges[0] : edges[-1]]
             for i in range(len(scratch)):
-                odds[s, c, i] = max(odds[s, c, i] - scratch[i], LEAST_LOG_ODDS)
+                log_odds[i] = max(log_odds[i] - scratch[i], LEAST_LOG_ODDS)
 
 
 @kernel
-def _normalise(odds: Floats) -> None:
+def _normalise(odds: Floats, start: int, stop: int) -> None:
+    mass = np.empty(stop - start)
     for s in range(len(odds)):
-        mass = np.ones(odds.shape[2])
+        mass[:] = 1.0
         for c in range(odds.shape[1]):
+            own = odds[s, c, start:stop]
             for i in range(len(mass)):
-                mass[i] += odds[s, c, i]
+                mass[i] += own[i]
         for c in range(odds.shape[1]):
+            own = odds[s, c, start:stop]
             for i in range(len(mass)):
-                odds[s, c, i] /= mass[i]
+                own[i] /= mass[i]
 
 
 @kernel
@@ -183,12 +210,12 @@ def _posterior(
 ) -> None:
     edges, band, means, variances, factors = layout
     components, rank = factors.shape[2:]
-    scratch = np.empty_like(z[0])
+    scratch = np.empty(edges[-1] - edges[0], z.dtype)
     for place, k in enumerate(active):
         slot = place if len(probabilities) > 1 else 0
         for g in range(len(band)):
             start, stop = edges[g], edges[g + 1]
-            data, estimate, given_c = z[k, start:stop], mean[place, start:stop], scratch[start:stop]
+            data, estimate, given_c = z[k, start:stop], mean[place, start:stop], scratch[: stop - start]
             estimate[:] = 0.0
             second_moment = 0.0
             for c in range(components):

@@ -38,7 +38,8 @@ class Solve(NamedTuple):
 
 
 class Finisher:
-    def __init__(self, data: Measurements, prior: GaussianMixture) -> None:
+    def __init__(self, data: Measurements, prior: GaussianMixture, eager: bool = False) -> None:
+        """`eager` is for sensors that are soon told the support, and then need only the values."""
         self.data, counts, noise = data, data.likelihood.counts, data.likelihood.noise
         self.noise = np.zeros(len(counts)) if noise is None else noise
         self.amplitude = prior.band_energy / np.maximum(prior.sparsity, 1e-300)
@@ -52,7 +53,7 @@ class Finisher:
         allowed = (
             prior.sparse & (entries <= most) & ((self.noise == 0) | (prior.gaussian and prior.rank == 0))
         )
-        always = ((self.noise == 0) | (counts <= FEW)) & (entries <= SMALL)
+        always = ((self.noise == 0) | (counts <= FEW) | eager) & (entries <= SMALL)
         self.worthwhile = np.where(allowed, np.where(always, -1, CROWDED * counts), np.inf)
         self.least = self.worthwhile.min()
         searches = prior.sparse & (entries <= SMALL) & (noise is not None)
@@ -83,7 +84,7 @@ class Finisher:
             )
             gains[columns] = -1.0  # their own is rounding over rounding
             columns = np.append(columns, gains.argmax())
-            if len((solve := self._solve(np.array([sensor]), columns, np.ones(len(columns)))).solved):
+            if len((solve := self.solve(np.array([sensor]), columns, np.ones(len(columns)))).solved):
                 break
         return solve
 
@@ -99,13 +100,13 @@ class Finisher:
             return None
         columns = np.sort(np.argpartition(-probability, needed - 1)[:needed])
         # With noise, an unlikely column would only add its share of that.
-        return self._solve(active[ready], columns, np.where(probability > 0.5, probability, 1e-12)[columns])
+        return self.solve(active[ready], columns, np.where(probability > 0.5, probability, 1e-12)[columns])
 
-    def _solve(self, sensors: Ints, columns: Ints, probability: Floats) -> Solve:
+    def solve(self, sensors: Ints, columns: Ints, probability: Floats) -> Solve:
         likelihood, noise = self.data.likelihood, self.noise[sensors]
         variances = self.amplitude[sensors][:, self.band[columns]] * probability
         variances *= self.gains[np.ix_(sensors, columns)] if self.gains.size else 1
-        ridge = noise[:, None] / np.maximum(variances, 1e-200)
+        ridge = np.divide(noise[:, None], np.maximum(variances, 1e-200), order="C")
         counts, matrices = (
             likelihood.counts[sensors],
             [self.data.operator.matrix(k) for k in sensors.tolist()],

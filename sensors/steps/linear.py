@@ -15,7 +15,7 @@ from scipy.sparse.linalg import LinearOperator, cg
 
 from sensors.arrays import Floats, Ints, doubled, energy_of
 from sensors.measurements import Measurements
-from sensors.operators.ensemble import Ensemble
+from sensors.operators.ensemble import COUPLED, Ensemble
 from sensors.operators.orthogonal import Orthogonal
 
 DIRECT_ROWS = 1024  # of a fast operator, up to which a factorisation beats iterating
@@ -57,11 +57,11 @@ class Direct:
 class Diagonal:
     """With orthogonal rows, and one variance in each of the operator's blocks, S is diagonal."""
 
-    def __init__(self, operator: Orthogonal, column_power: Floats, edges: Ints) -> None:
+    def __init__(self, operator: Orthogonal, edges: Ints) -> None:
         self.operator, picking, self.sizes = operator, operator.picking, np.diff(operator.edges)
         blocks = np.searchsorted(operator.edges, picking.indices, side="right") - 1
         shape = picking.shape[0], len(self.sizes)
-        self.reach = sparse.csr_array((picking.data**2 / column_power.mean(), blocks, picking.indptr), shape)
+        self.reach = sparse.csr_array((picking.data**2, blocks, picking.indptr), shape)
         self.block = np.searchsorted(operator.edges, edges[:-1], side="right") - 1  # of each band
         self.band = np.searchsorted(edges, operator.edges[:-1])  # the first of each block
 
@@ -115,14 +115,14 @@ def solved_directly(m: int, n: int) -> bool:
 
 
 def factorises(ensemble: Ensemble, counts: Ints) -> bool:
-    fast = ensemble.orthogonal_rows or not solved_directly(int(counts.max()), ensemble.size)
-    return ensemble.independent or not fast
+    small = solved_directly(int(counts.max()), ensemble.size)
+    return ensemble.independent or (small and ensemble.name != COUPLED)
 
 
 def linear_solver(data: Measurements, sensor: int, column_power: Floats) -> Direct | Diagonal | Iterative:
     implicit, edges = data.operator.implicit(sensor), data.groups.band_edges
-    if isinstance(implicit, Orthogonal):
-        return Diagonal(implicit, column_power, edges)
+    if isinstance(implicit, Orthogonal) and not factorises(data.ensemble, data.likelihood.counts[[sensor]]):
+        return Diagonal(implicit, edges)
     if implicit and not solved_directly(*implicit.shape):
         return Iterative(implicit, column_power, edges)
     return Direct(data.operator.matrix(sensor), column_power, edges)

@@ -14,7 +14,7 @@ from sensors.measurements import Measurements
 from sensors.priors.mixture import GaussianMixture
 from sensors.quantiser import Quantised
 from sensors.state import PseudoData, State, merged
-from sensors.steps.linear import Iterative, linear_solver
+from sensors.steps.linear import Diagonal, Iterative, linear_solver
 
 SLOWING, SLOWEST = 0.97, 0.25  # steps shorten while the residual stalls, which ends oscillations
 COARSE = 1e-3  # a quantiser's share of the measurements, above which its new values cannot wait a round
@@ -44,6 +44,10 @@ class VampStep:
         # The first stays apart. It holds the constant, to which a matrix without signs is most sensitive.
         iterates = [isinstance(solver, Iterative) for solver in self.solvers]
         self.level = np.outer(iterates, np.arange(self.sizes.shape[1]) > 0)
+        # Orthogonal rows need one variance in each of their blocks.
+        self.level[[isinstance(solver, Diagonal) and len(solver.sizes) == 1 for solver in self.solvers]] = (
+            True
+        )
         level_sizes = self.level * self.sizes
         self.level_shares = level_sizes / np.maximum(level_sizes.sum(axis=1, keepdims=True), 1)
         band_power = groups.band_sums(data.power * groups.sizes) / self.sizes
