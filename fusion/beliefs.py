@@ -44,7 +44,7 @@ class Pooling(Combiner):
         positions = np.diff(self.groups.band_edges)
         learned = np.repeat((_log_odds(self.weights) - _log_odds(self.stated)).T, positions, axis=1)
         probabilities = pool(evidence, self.weights, self.groups).probabilities[0]
-        members = np.add.reduceat(probabilities.T, self.groups.band_edges[:-1])
+        members = np.add.reduceat(probabilities, self.groups.band_edges[:-1], axis=1).T
         # Half a position's weight stays on the old values: a weight of exactly 0 or 1 could never change.
         self.weights = np.divide(members + 0.5 * self.weights, positions[:, None] + 0.5, order="C")
         return evidence._replace(log_ratios=evidence.log_ratios + learned)

@@ -1,13 +1,13 @@
 """Fitting a prior to training signals: in each band, a Gaussian scale mixture across the sensors."""
 
 from dataclasses import replace
-from itertools import pairwise
 
 import numpy as np
 from scipy.special import softmax
 
 from sensors.arrays import Floats, Ints
 from sensors.bases import smooth_spectrum
+from sensors.compiled import in_threads, serial_blas
 from sensors.priors.mixture import GaussianMixture
 
 COMPONENTS = 3
@@ -16,7 +16,7 @@ GENERIC = {  # components' weights and variances, and the common factor's loadin
     1: ([0.6, 0.3, 0.1], [1, 10, 64], 0.8),
     2: ([0.7, 0.24, 0.06], [1, 40, 1000], 0.99),
 }
-MAX_SAMPLES = 20_000  # of a band; more add time and no accuracy
+MAX_SAMPLES, MAX_VALUES = 20_000, 400_000  # of a band; more add time and no accuracy
 MORE_BANDS, WORTH = 16, 0.7  # the most cuts, and what each must gain over the root of its band's length
 
 
@@ -28,10 +28,13 @@ def fit_prior(coefficients: Floats, edges: Ints, components: int = COMPONENTS) -
     variances = np.empty((sensors, *weights.shape))
     factors = np.empty((*variances.shape, rank))
     rounding = 1e-9 * np.sqrt(np.square(coefficients).mean(axis=(0, 2)))
-    for band, (start, stop) in enumerate(pairwise(edges)):
+    most = min(MAX_SAMPLES, max(MAX_VALUES // sensors, MAX_SAMPLES // 4))
+
+    def fit(band: int) -> None:
+        start, stop = edges[band : band + 2]
         samples = coefficients[:, :, start:stop].transpose(0, 2, 1).reshape(-1, sensors)
-        if len(samples) > MAX_SAMPLES:
-            samples = samples[np.random.default_rng(0).choice(len(samples), MAX_SAMPLES, replace=False)]
+        if len(samples) > most:
+            samples = samples[np.random.default_rng(0).choice(len(samples), most, replace=False)]
         size = np.sqrt(np.mean(np.square(samples), axis=0))
         size[size < rounding] = 0.0  # such as the constant, once the mean is gone
         weights[band], scales, own, loadings = _scale_mixture(
@@ -39,6 +42,10 @@ def fit_prior(coefficients: Floats, edges: Ints, components: int = COMPONENTS) -
         )
         variances[:, band] = np.outer(own * size**2, scales)
         factors[:, band] = (loadings * size[:, None])[:, None, :] * np.sqrt(scales)[:, None]
+
+    with serial_blas():  # the bands grow, so threads take turns
+        bands = [*range(0, len(weights), 2), *range(1, len(weights), 2)]
+        in_threads(lambda own: list(map(fit, own)), bands, 10 * coefficients.size)
     prior = GaussianMixture(edges, weights, variances, factors)
     if rounding.any() and not rounding.all():  # a sensor that was silent in training may not stay so
         variances = np.where(

@@ -63,6 +63,9 @@ def use_threads(count: int | None) -> int | None:
 def in_threads(task: Callable[[Any], object], items: Sequence[int] | Any, work: float) -> None:
     """Call `task` on disjoint slices of `items`, in parallel if there is enough `work` to share."""
     count = min(_threads or _default_threads(), len(items)) if work >= THREADED_WORK else 1
+    count = (
+        len(items) if count < len(items) < 2 * count else count
+    )  # or some would get twice the others' share
     if count <= 1:
         task(items)
         return
@@ -89,7 +92,7 @@ def in_spans[Answer](task: Callable[[Any], Answer], edges: Any) -> list[Answer]:
 @cache
 def _pool(process: int) -> ThreadPoolExecutor:
     """One for each process: a forked child would inherit a pool but not its threads."""
-    return ThreadPoolExecutor(max_workers=os.cpu_count())
+    return ThreadPoolExecutor(max_workers=2 * (os.cpu_count() or 1))
 
 
 @cache

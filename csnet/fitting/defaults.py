@@ -10,6 +10,7 @@ from fusion.decoders.message_passing import Joint
 from sensors.operators.ensemble import COEFFICIENTS, GAUSSIAN
 
 MEAN_RATE, TARGET_DB = 0.2, -20.0
+LARGE = 500_000  # pixels, from which Gaussian matrices take too much memory
 
 
 def settled(scenario: Scenario, shape: tuple[int, ...]) -> tuple[Scenario, list[str]]:
@@ -37,10 +38,17 @@ def settled(scenario: Scenario, shape: tuple[int, ...]) -> tuple[Scenario, list[
     return scenario.updated(changes), notes
 
 
-def matrices(scenario: Scenario, profiled: bool, saved: str | None) -> list[Any]:
+def matrices(scenario: Scenario, shape: tuple[int, ...], profiled: bool, saved: str | None) -> list[Any]:
     """Those to choose from. The first is planned, and another takes its place if it proves better."""
     if scenario.coded or scenario.sensors.matrix is not None:
         return [COEFFICIENTS if scenario.coded else scenario.sensors.matrix]
+    if (
+        math.prod(shape) >= LARGE
+        and len(shape) > 1
+        and scenario.fusion.kind is Joint
+        and not scenario.fusion.step
+    ):
+        return ["dct"]
     if not profiled or scenario.fusion.kind is not Joint or (scenario.signal.basis or "dct").lower() != "dct":
         return [GAUSSIAN]
     allowed = [COEFFICIENTS] * (scenario.uploads and not against_coefficients(scenario)) + [GAUSSIAN]

@@ -57,7 +57,7 @@ def prepared(scenario: Scenario, simulated: bool = True, recorded: Recorded | No
                 f"sensors.{'encoder' if scenario.coded else 'matrix'}: needs a recording with a training "
                 "part, and a prior that is fitted on it"
             )
-        kind, *rivals = matrices(scenario, profiled, saved.matrix if saved else None)
+        kind, *rivals = matrices(scenario, signals.shape, profiled, saved.matrix if saved else None)
         matrix = _matrix(kind, math.prod(signals.shape), real := not scenario.signal.complex)
         ensemble = Ensemble(
             matrix, signals.shape, statistics.basis, scenario.sensors.shared_matrix, real=real

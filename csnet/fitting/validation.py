@@ -30,6 +30,7 @@ from sensors.steps.linear import solved_directly
 IDEAL = {"link.delay": None, "link.failures": None, "energy.battery_joules": 1e30}
 LOSSLESS = {"link.loss": None, "link.burst": None}  # unless what is lost stays lost
 FEW, MANY = 4, 16  # windows of each half: where they take rounds to decode, and where they take none
+COMPARED = 64  # sensors' windows that are enough to compare matrices on
 CLEARLY = 0.5  # dB by which a rival must lead on a few windows, which is more than their luck
 HEDGE = 1.5  # dB more, which chosen coefficients give up on purpose where training is in doubt
 
@@ -60,7 +61,8 @@ def compared(simulation: Simulation) -> tuple[str, list[str]]:
     """The matrix that errs least for what the plan spends, and a note that says so."""
     model, problem, errors = simulation.model, simulation.planner.problem, {}
     own, affordable = model.ensemble.name, solved_directly(int(model.counts.max()), model.plan.n)
-    for fold in islice(held_out(simulation, FEW), int(affordable)):
+    windows = int(np.clip(COMPARED // problem.count, 1, FEW))
+    for fold in islice(held_out(simulation, windows), int(affordable)):
         plans = {own: fold.planner.allotted(model.plan, fold.planner.problem, model.plan.rates)}
         for name, plan in (plans | _rival_plans(simulation)).items():
             plan = replace(plan, bits=None) if simulation.planner.bits == "after" else plan

@@ -235,7 +235,8 @@ class Sensors(SensorKeys):
     matrix: Annotated[Any, BeforeValidator(_matrix)] = None
     """`gaussian`, `rademacher`, `sparse-binary`, `dct`, `subsample`, `staggered`, `coefficients`,
     [`coupled`](beyond.md#coupled-matrices), or your own.
-    Default: `gaussian`, but for a recording the [best in training](real-data.md#matrices)."""
+    Default: `gaussian`, but `dct` from 500,000 pixels, and for a recording the
+     [best in training](real-data.md#matrices)."""
     shared_matrix: bool = False
     """All sensors use the same matrix."""
     encoder: Annotated[Literal["matrix", "transform", "delta"], Word] | None = None

@@ -12,7 +12,7 @@ class PerfectLink:
     def __init__(self, count: int, hops: Hops | None = None) -> None:
         """The `hops` keep the accounts, where the sensors are not all at fusion."""
         self.hops, self.sent = hops, np.zeros(count, dtype=np.int64)
-        self.evidence_size = self.belief_size = 0
+        self.evidence_size = self.belief_size = 0 if hops else -1  # which only the accounts need
 
     def receive(self, belief: Belief, wanted: Mask) -> tuple[Belief, Ints]:
         self.belief_size = self.belief_size or len(encode(belief))

@@ -6,7 +6,17 @@ from typing import Any
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, aslinearoperator
 
-from sensors.arrays import Floats, Ints, doubled, edges_of, finite_array, number_array, row_squares, squares
+from sensors.arrays import (
+    Floats,
+    Ints,
+    doubled,
+    edges_of,
+    energy_of,
+    finite_array,
+    number_array,
+    row_squares,
+    squares,
+)
 from sensors.compiled import in_threads, kernel
 from sensors.errors import InputError
 from sensors.operators.base import Operator
@@ -96,7 +106,7 @@ def taken_in(matrices: Sequence[Any], exact: bool = True) -> tuple[Operator, Flo
         _refuse_unusable(power)
     elif not exact and counts.sum() * matrices[0].shape[1] >= LARGE:
         with np.errstate(all="ignore"):
-            steps = RANGE * np.sqrt([np.square(rows).mean() for rows in samples]) / LARGEST_CODE
+            steps = RANGE * np.sqrt([energy_of(rows) / rows.size for rows in samples]) / LARGEST_CODE
         if ((steps > 1e-12) & (steps < 1e6)).all():
             codes, power, fits = _copied(matrices, np.int16, steps)
             if fits and even(power, counts):
@@ -174,7 +184,10 @@ def _copy(source: Floats, gain: float, whole: bool, entries: Floats, power: Floa
             value = np.float64(row[i])
             power[i] += value * value
             beyond += 1 if abs(value * gain) > LARGEST_CODE else 0
-            copy[i] = np.rint(value * gain) if whole else value * gain
+            if whole:
+                copy[i] = np.int32(np.rint(value * gain))  # 64-bit whole numbers would not be vectorised
+            else:
+                copy[i] = value * gain
     return beyond
 
 
