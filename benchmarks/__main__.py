@@ -18,6 +18,7 @@ PARTS = [
     "recordings",
     "compression",
     "scale",
+    "release",
     "decoders",
     "dictionaries",
 ]

@@ -1,5 +1,7 @@
 """Users' own matrices: `reconstruct` beside other solvers, and one round beside NumPy and the memory bus."""
 
+import statistics
+import time
 import warnings
 
 import numpy as np
@@ -9,7 +11,7 @@ from sklearn.linear_model import Lasso, OrthogonalMatchingPursuit
 
 import csnet
 from benchmarks.peers import spgl1
-from benchmarks.timing import Row, race
+from benchmarks.timing import Row, duration, race
 from fusion.decoders.base import Received
 from fusion.decoders.message_passing import Joint
 from sensors.compiled import in_threads, kernel
@@ -68,8 +70,28 @@ def rows():
     for name, mine in [(name, "known") for name in others] + [(fastest, "learned")]:
         case = f"`reconstruct`, K = {K}, n = {N}, prior {mine}"
         ratio = f"{timed[name].seconds / timed[mine].seconds:.1f}x"
-        yield Row(case, shown(mine), f"{name}: {shown(name)}", ratio, "20x" if mine == "known" else "")
+        yield Row(case, shown(mine), f"{name}: {shown(name)}", ratio, "20x" if mine == "known" else "35x")
+    yield single_calls(matrices, measurements, timed[fastest].seconds, fastest)
     yield from one_round(matrices, measurements, signals)
+
+
+def single_calls(matrices, measurements, seconds, peer):
+    """Each on a new copy, right after a product has set the threads of BLAS spinning."""
+    times = []
+    for _ in range(7):
+        fresh = matrices.copy()
+        fresh[0] @ fresh[1].T
+        started = time.perf_counter()
+        csnet.reconstruct(fresh, measurements)
+        times.append(time.perf_counter() - started)
+    ours = statistics.median(times)
+    return Row(
+        "The same, once, on fresh arrays after other work",
+        duration(ours),
+        f"{peer}: {duration(seconds)}",
+        f"{seconds / ours:.1f}x",
+        "20x",
+    )
 
 
 @kernel

@@ -1,7 +1,7 @@
 """The three kinds of Ray actor: planner, sensors and fusion."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, cast
 
 import ray
 from threadpoolctl import threadpool_limits
@@ -93,7 +93,6 @@ class FusionActor(Actor):
     @relayed
     def fuse(self, ticket: Ticket, rounds: Rounds, edges: Any, solo: list[int]) -> Ending:
         """Only the groups in `solo` hear a belief that is meant for the lead alone."""
-        rounds, edges = copied((rounds, edges))
         latest: dict[int, Evidence] = {}
 
         def exchange(belief: Belief | None) -> list[Evidence]:
@@ -103,7 +102,7 @@ class FusionActor(Actor):
             latest.update(zip(groups, (decode(reply, Evidence) for reply in replies), strict=True))
             return list(latest.values())
 
-        return rounds.fuse(exchange, VarianceGroups.of_bands(edges))
+        return cast(Rounds, copied(rounds)).fuse(exchange, VarianceGroups.of_bands(edges.copy()))
 
 
 @relayed

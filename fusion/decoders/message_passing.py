@@ -143,7 +143,8 @@ class MessagePassing(Decoder):
         m = int(counts.max())
         short = solved_directly(m, prior.n) and (len(ensemble.shape) == 1 or m <= SMALL_PICTURE)
         real = ensemble.basis is not None or not prior.sparse or (own and len(prior.weights) > 1)
-        return self.step or ("amp" if ensemble.independent and not (real and short) else "vamp")
+        suits = ensemble.independent or (ensemble.signless and real and m >= 10 * STEADY)
+        return self.step or ("amp" if suits and not (real and short) else "vamp")
 
     def _informed(self, received: Received) -> Received:
         """Rounds that judged the noise for themselves would take whatever they leave for noise."""

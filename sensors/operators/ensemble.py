@@ -66,6 +66,10 @@ class Ensemble:
         return self.name == COEFFICIENTS
 
     @property
+    def signless(self) -> bool:
+        return self.name == "sparse-binary"
+
+    @property
     def orthogonal_rows(self) -> bool:
         return self.name in ("dct", COUPLED) and self.orthonormal
 
@@ -119,7 +123,7 @@ class Ensemble:
             else:
                 on_samples = self._on_samples(streams, sensor, m)
                 members.append(structured.on_coefficients(on_samples, self.basis, self.shape, scale))
-        return Stack(members)
+        return Stack(members, self.signless)
 
     def times(self, streams: Streams, sensor: int, m: int) -> Ints:
         """The samples that a subsampling sensor takes."""

@@ -13,8 +13,12 @@ from sensors.operators.lazy import LazyGaussian
 
 
 class Stack(Operator):
-    def __init__(self, members: Sequence[Any]) -> None:
-        """Each member has the `shape`, `matvec` and `rmatvec` of SciPy's `LinearOperator`."""
+    def __init__(self, members: Sequence[Any], signless: bool = False) -> None:
+        """Each member has the `shape`, `matvec` and `rmatvec` of SciPy's `LinearOperator`.
+
+        The entries of `signless` ones have a mean, on which AMP would diverge. Its residuals are centred.
+        """
+        self.signless = signless
         self.members, self.n = members, members[0].shape[1]
         self.starts = edges_of([member.shape[0] for member in members])
         self.spans = [slice(*span) for span in pairwise(self.starts.tolist())]
@@ -36,6 +40,7 @@ class Stack(Operator):
                     member.fused(x[place], own, correlation[place])
                 else:
                     own -= member.matvec(x[place])
+                    own -= own.mean() if self.signless else 0
                     correlation[place] = member.rmatvec(own)
 
         in_threads(both, range(len(x)), 100 * x.size)  # a product reads about 100 vectors
