@@ -30,6 +30,7 @@ lint: .venv/ready
 docs: .venv/ready
 	$(BIN)/python docs/scenario_reference.py > docs/scenario.md
 	$(BIN)/python docs/overview.py
+	$(BIN)/python docs/tutorials.py
 
 benchmarks: .venv/ready
 	$(BIN)/pip install -q -e '.[benchmarks]'

@@ -1,6 +1,7 @@
 """`reconstruct`: decoding users' own matrices and measurements."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -37,6 +38,7 @@ def reconstruct(
     noise_variance: ArrayLike | None = None,
     *,
     thresholds: Any = None,
+    keep_traces: bool = False,
     **settings: Any,
 ) -> Reconstruction:
     """Recover K signals of length n from `measurements[k] = matrices[k] @ signals[k] + noise`.
@@ -50,6 +52,7 @@ def reconstruct(
         noise_variance: one, or one for each sensor. Default: learned.
         thresholds: of the quantiser, if the measurements only tell its cell: 0 for signs, a rising list, or
             one list for each sensor. A measurement is then any value in its cell, the lower edge included.
+        keep_traces: keep the estimates after every step of the rounds, as `traces`.
         settings: the keys of a scenario's [fusion], such as `denoiser`, and the decoder's own options.
 
     Returns:
@@ -75,7 +78,16 @@ def reconstruct(
         data.likelihood = _quantised(
             data.likelihood, thresholds, data.expected_square(mixture), prior is not None
         )
-    return chosen.decode(Received(data, mixture, known=prior is not None))
+    steps: list[Floats] = []
+
+    def watch(when: tuple[int, int], estimates: Floats) -> None:
+        steps[len(steps) * any(when) :] = [estimates.copy()]  # another method starts again from (0, 0)
+
+    found = chosen.decode(Received(data, mixture, prior is not None, watch=watch if keep_traces else None))
+    if not keep_traces:
+        return found
+    last = [] if steps and np.array_equal(steps[-1], found.signals) else [found.signals]
+    return replace(found, traces=np.array(steps + last))
 
 
 def _pairs(matrices: Any, measurements: Any) -> tuple[list[Any], list[Floats]]:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+from csnet.fitting.defaults import spelt_out
 from csnet.fitting.steps import planned, prepared
 from csnet.model.memory import available_memory, check_memory
 from csnet.model.model import Model
@@ -53,6 +54,7 @@ def run(
     out: str | Path | None = None,
     overwrite: bool = False,
     keep_signals: bool = False,
+    keep_traces: bool = False,
     progress: Progress | None = None,
 ) -> Result:
     """Plan a network, and simulate its trials.
@@ -65,11 +67,12 @@ def run(
         out: a folder for the report and the numbers.
         overwrite: replace earlier results in it.
         keep_signals: keep every sensor's, however many they are.
+        keep_traces: keep every sensor's error after every step of every window and trial, as `traces`.
         progress: is called with the windows done, and their number.
     """
     scenario = Scenario.load(scenario)
     with claimed(scenario, out, overwrite):
-        simulation = replace(prepared(scenario), keep_signals=keep_signals)
+        simulation = replace(prepared(scenario), keep_signals=keep_signals, keep_traces=keep_traces)
         if on_this_machine(backend, address):
             with scenario.blamed():
                 check_memory(simulation.bytes_needed(), [available_memory()])
@@ -78,7 +81,8 @@ def run(
             place.reserve(simulation.bytes_needed())
             place.launch(0 if simulation.scenario.uploads else len(simulation.groups))
             simulation = planned(place, simulation)
-            result = Result.of(with_transform_bytes(simulation, simulate(place, simulation, progress)))
+            found = with_transform_bytes(simulation, simulate(place, simulation, progress))
+            result = Result.of(replace(found, scenario=spelt_out(simulation)))
         if out is not None:
             result.save(out, overwrite)
     return result

@@ -41,6 +41,8 @@ class Reconstruction:
         expected_mse: (sensors,), the same in the signal's units.
         diverged: (sensors,), which were given up and estimated as zero.
         method: which gave the answer, where the decoder has a choice: `amp`, `vamp` or `support search`.
+        first_solve: the round and step in which a sensor first solved for its values directly.
+        traces: (steps, sensors, n), with `keep_traces`: the estimates at the start and after each step.
     """
 
     signals: Floats
@@ -55,6 +57,8 @@ class Reconstruction:
     expected_mse: Floats | None = None
     diverged: Mask | None = None
     method: str | None = None
+    first_solve: tuple[int, int] | None = None
+    traces: Floats | None = None
 
     @property
     def failed(self) -> bool:
@@ -83,4 +87,5 @@ class Reconstruction:
             state.progress.expected_nmse,
             state.posterior.variance.sum(axis=1) / state.prior.n,
             state.diverged,
+            first_solve=state.first_solve,
         )

@@ -123,6 +123,7 @@ class SensorGroup:
             state.solves[solve.tried] += 1
             state.next_solve[solve.tried] = state.progress.updates[solve.tried] + state.solves[solve.tried]
             state.news[solve.solved] = solve.news
+            state.first_solve = state.first_solve or (when if len(solve.solved) else None)
             self._stop(solve.solved, solve.signals, solve.noise)
             stepping = stepping[state.running[stepping]]
         if len(stepping):

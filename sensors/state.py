@@ -56,3 +56,4 @@ class State:
     solves: Ints  # finishing solves tried
     next_solve: Ints  # the first update at which another may be
     waiting: bool  # for the lead to finish
+    first_solve: tuple[int, int] | None = None  # the round and step in which a sensor was first solved

@@ -249,3 +249,15 @@ def test_sixteen_sensor_actors_finish(backend):
     sixteen = scenario(BASE, trials=1, sensors__count=16)
     assert csnet.run(sixteen, workers=16).mse == pytest.approx(run(sixteen).mse, rel=1e-6)
     assert len(backend.sensors) == 16
+
+
+def test_many_trials_are_spread_whole_and_outlive_an_actor(backend):
+    many, killed = scenario(BASE, trials=30, signal__n=300), []
+
+    def kill(done, total):
+        if not killed:
+            killed.append(os.kill(process_of(backend.sensors[1]), signal.SIGKILL))
+
+    local, remote = run(many), csnet.run(many, workers=2, progress=kill)
+    assert remote.totals["error"] == pytest.approx(local.totals["error"], rel=1e-6)
+    assert "rerun from its seed" in remote.notes[0]

@@ -77,9 +77,12 @@ def run(
     keep_signals: Annotated[
         bool, typer.Option("--keep-signals", help="Save every sensor's, even in a large network.")
     ] = False,
+    keep_traces: Annotated[
+        bool, typer.Option("--keep-traces", help="Save every sensor's error at each step.")
+    ] = False,
 ) -> None:
     """Plan a network and simulate it."""
-    _carry_out("Running", "run", locals(), keep_signals=keep_signals)
+    _carry_out("Running", "run", locals(), keep_signals=keep_signals, keep_traces=keep_traces)
 
 
 def compare(

@@ -90,6 +90,10 @@ def _trials(key: str, cell: Simulation, indices: Sequence[int]) -> tuple[str, li
             "sensor_updates": float(totals.updates.sum()),
             "measurements": float(totals.measurements.sum() / cell.signals.windows),
             "bytes": float(totals.bytes.sum()),
+            "joules": float(totals.joules.sum()),
+            "lifetime_days": totals.lifetime_days(
+                cell.network.radio.battery, cell.signals.windows * cell.window_seconds
+            ),
             "seconds": trial.seconds,
         }
         if trial.tally is not None:

@@ -10,17 +10,18 @@ import pandas as pd
 
 from csnet.experiments.cells import Row, plan_cells, run_cells
 from csnet.experiments.journal import Journal
-from csnet.experiments.statistics import summarised
+from csnet.experiments.statistics import summarised, threshold_ratio
 from csnet.fitting.steps import prepared
 from csnet.output.presentable import Experiment
 from csnet.output.saving import claimed
-from csnet.results.experiments import DENOISER
+from csnet.results.experiments import DENOISER, attributed
 from csnet.running import plan
 from csnet.runtime.sessions import backend_named
 from csnet.scenario.files import plain
 from csnet.scenario.plugins import name_of
 from csnet.scenario.rules import unused_by
 from csnet.scenario.schema import Scenario, ScenarioLike
+from csnet.scenario.sections import Fusion
 from csnet.simulation.results import Progress
 from csnet.simulation.simulation import Simulation
 from fusion.decoders.table import DEFAULT
@@ -118,14 +119,18 @@ def sweep(
     grid = {key: [plain(value, key.rpartition(".")[2]) for value in values] for key, values in over.items()}
     if not 0 < (size := math.prod(map(len, grid.values()))) <= MAX_CELLS:
         raise InputError(f"over: the grid should have between 1 and {MAX_CELLS:,} cells, not {size:,}")
-    cells = []
+    cells, applied = [], set[str]()
     for values in itertools.product(*grid.values()):
         changes = dict(zip(grid, values, strict=True))
-        method = (
+        method = [
             changes.get(f"fusion.{key}", getattr(scenario.fusion, key)) for key in ("decoder", "denoiser")
-        )
+        ]
         labels = {key: _label(value) for key, value in changes.items()}
-        cells.append((labels, scenario.updated(_for_decoder(scenario, *method) | changes)))
+        own = {key: value for key, value in changes.items() if _applies(key, *method)}
+        applied |= own.keys()
+        cells.append((labels, scenario.updated(_for_decoder(scenario, *method) | own)))
+    if idle := [key for key in grid if key not in applied]:
+        raise InputError(f"over: {idle[0]} applies to none of the decoders")
     return _experiment("sweep", scenario, cells, backend, address, workers, out, overwrite, progress)
 
 
@@ -170,17 +175,16 @@ def _alike(cells: list[Cell]) -> list[Scenario]:
 def _tabulated(
     kind: str, scenario: Scenario, cells: list[Cell], simulations: list[Simulation], rows: list[list[Row]]
 ) -> Experiment:
-    table, trials, notes = [], [], {}  # type: ignore[var-annotated]
-    for (labels, _), simulation, own in zip(cells, simulations, rows, strict=True):
-        made = simulation.model.plan
-        table.append(labels | summarised(made, own, rows[0] if kind == "compare" else None))
+    table, trials, said = [], [], {}
+    for (labels, _), cell, own in zip(cells, simulations, rows, strict=True):
+        table.append(labels | summarised(cell, own, rows[0]))
+        if kind == "sweep" and len(labels) == 2:
+            table[-1]["threshold_ratio"] = threshold_ratio(cell)
         trials += [labels | row for row in own]
-        for note in made.notes if kind == "compare" else simulation.notes + simulation.planner.draft.notes:
-            notes.setdefault(note, []).append(", ".join(map(str, labels.values())))
-    lines = [
-        note if len(who) == len(cells) else f"{'; '.join(who[:8])}: {note}" for note, who in notes.items()
-    ]
-    return Experiment(kind, scenario, list(cells[0][0]), pd.DataFrame(table), pd.DataFrame(trials), lines)
+        notes = cell.model.plan.notes if kind == "compare" else cell.notes + cell.planner.draft.notes
+        said[", ".join(map(str, labels.values()))] = notes
+    frames = pd.DataFrame(table), pd.DataFrame(trials)
+    return Experiment(kind, scenario, list(cells[0][0]), *frames, attributed(said, len(said)))
 
 
 def _named(choices: Any) -> dict[str, Any]:
@@ -199,10 +203,22 @@ def _label(value: Any) -> Any:
     return str(value) if isinstance(value, list | dict | None) else name_of(value)
 
 
+def _fusion(decoder: Any, denoiser: Any) -> tuple[Fusion, dict[str, Any]]:
+    keys = {"fusion.decoder": decoder, "fusion.denoiser": denoiser if decoder in (None, DEFAULT) else None}
+    return Scenario.load({}, keys).fusion, keys
+
+
+def _applies(key: str, decoder: Any, denoiser: Any) -> bool:
+    """One decoder's setting can be swept beside another decoder, whose rows then repeat."""
+    fusion, (section, _, option) = _fusion(decoder, denoiser)[0], key.lower().rpartition(".")
+    if section == "fusion.options":
+        return option in fusion.option_names
+    return option == "denoiser" or key.lower() not in unused_by(fusion)
+
+
 def _for_decoder(scenario: Scenario, decoder: Any, denoiser: Any) -> dict[str, Any]:
     """Change the decoder, and drop the settings that were meant for another one."""
-    keys = {"fusion.decoder": decoder, "fusion.denoiser": denoiser if decoder in (None, DEFAULT) else None}
-    fusion = Scenario.load({}, keys).fusion
+    fusion, keys = _fusion(decoder, denoiser)
     if fusion.kind is scenario.fusion.kind:
         return keys
     options = {

@@ -14,13 +14,14 @@ from csnet.fitting.steps import planned, prepared
 from csnet.output.presentable import Experiment
 from csnet.output.saving import claimed
 from csnet.reading.recording import ASSUMED
+from csnet.results.experiments import attributed
 from csnet.results.plans import Plan
 from csnet.results.totals import Totals, ratio
 from csnet.runtime.sessions import backend_named
 from csnet.scenario.schema import Scenario, ScenarioLike
 from csnet.scenario.sensors import for_each
 from csnet.simulation.backend import Backend
-from csnet.simulation.duty import OVER_DUTY, duty_notes
+from csnet.simulation.duty import duty_notes, over_duty
 from csnet.simulation.recorded import Recorded
 from csnet.simulation.results import Progress, simulate
 from csnet.simulation.simulation import Simulation
@@ -81,7 +82,9 @@ def _lifetime(
     goal = reference.model.plan if first.scenario.has_target or not scenario.real else None
     table = pd.DataFrame([{"way": way} | _row(*tried[way], goal) for way in METHODS if way in tried])
     table.insert(1, "method", table["way"].map(METHODS))
-    notes = first.notes + _merged(said)
+    notes = first.notes + attributed(
+        {way: said[way] for way in METHODS if way in said}, max(len(said) - 1, 3)
+    )
     budget = scenario.allocation.bytes
     if goal:
         table["meets_target"] = table["on_target"] == table["sensors"]
@@ -95,7 +98,9 @@ def _lifetime(
     able = table["meets_target"] & (
         table["way"] != RAW if scenario.real or scenario.link.confirmed is False else True
     )
-    able &= table["way"].map(lambda way: not any(OVER_DUTY in note for note in said[way]))
+    able &= table["way"].map(
+        lambda way: over_duty(tried[way][0], tried[way][1]["sending_seconds"] / first.signals.windows) <= 1
+    )
     if budget:  # in which only an upload's packets are counted
         able &= table["way"].map(
             lambda way: way != RAW and (tried[way][0].model.plan.bytes or np.inf) <= budget
@@ -155,18 +160,6 @@ def _tried(
     if not tried:
         raise refusals[0]
     return tried, said
-
-
-def _merged(said: dict[str, list[str]]) -> list[str]:
-    """Each note once, after the ways that it holds for."""
-    whose: dict[str, list[str]] = {}
-    for way in METHODS:
-        for note in said.get(way, []):
-            whose.setdefault(note, []).append(way)
-    return [
-        note if len(who) >= max(len(said) - 1, 3) else f"{', '.join(who)}: {note}"
-        for note, who in whose.items()
-    ]
 
 
 def _row(simulation: Simulation, totals: Totals, goal: Plan | None) -> dict[str, Any]:

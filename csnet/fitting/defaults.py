@@ -1,11 +1,14 @@
-"""What real input gets where its scenario is silent."""
+"""What a run gets where its scenario is silent."""
 
 import math
+from operator import attrgetter
 from typing import Any
 
 from csnet.scenario.rules import against_coefficients, given
 from csnet.scenario.schema import Scenario
 from csnet.scenario.sections import AUTO
+from csnet.simulation.recorded import Recorded
+from csnet.simulation.simulation import Simulation
 from fusion.decoders.message_passing import Joint
 from sensors.operators.ensemble import COEFFICIENTS, GAUSSIAN
 
@@ -54,3 +57,18 @@ def matrices(scenario: Scenario, shape: tuple[int, ...], profiled: bool, saved: 
     allowed = [COEFFICIENTS] * (scenario.uploads and not against_coefficients(scenario)) + [GAUSSIAN]
     allowed += ["staggered"] * (scenario.allocation.column_power in ("optimal", "uniform"))
     return [saved] if saved in allowed else allowed
+
+
+def spelt_out(simulation: Simulation) -> Scenario:
+    """Its scenario, with what was chosen where that was silent."""
+    scenario, model, signals = simulation.scenario, simulation.model, simulation.signals
+    chosen: dict[str, Any] = {"trials": 1, "link.mode": "upload" if scenario.uploads else "message-passing"}
+    if not scenario.coded:
+        chosen["sensors.matrix"] = model.ensemble.name
+    if isinstance(signals, Recorded):
+        chosen["signal.basis"] = None if scenario.coded else getattr(model.ensemble.basis, "name", None)
+        chosen["signal.window"] = signals.shape[0] if len(signals.shape) == 1 else None
+    elif not scenario.sensors.classes:
+        chosen["sensors.count"] = len(model.names)
+    silent = {key: value for key, value in chosen.items() if attrgetter(key)(scenario) is None}
+    return scenario.updated(silent)

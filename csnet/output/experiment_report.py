@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
-from csnet.output.report import Description, Table, counted, level, number, size
+from csnet.output.conclusions import ranking, trends
+from csnet.output.description import Description, Table, counted, level, number, size
 from csnet.results.experiments import Experiment
 
 MOST_ROWS = 200
@@ -14,26 +15,35 @@ COLUMNS: dict[str, tuple[str, Callable[[float], str] | str]] = {
     "first_empty": ("first empty", "{first_empty}"),
     "radio_share": ("its radio", "{radio_share:.1%}"),
     "rate": ("rate", number),
-    "measurements": ("measurements", number),
-    "predicted_nmse_db": ("predicted dB", level),
-    "mean_nmse_db": ("mean dB", level),
+    "budget": ("budget", number),
+    "target_db": ("target dB", level),
+    "predicted_median_db": ("predicted dB", level),
     "median_nmse_db": ("median dB", level),
+    "mean_nmse_db": ("mean dB", level),
     "spline_nmse_db": ("spline dB", level),
     "difference_db": ("paired dB", "{difference_db:+.1f}"),
     "success_rate": ("success", "{success_rate:.0%} ({success_low:.0%}-{success_high:.0%})"),
+    "missed_detection": ("missed", number),
+    "false_alarm": ("false alarms", number),
     "rmse": ("RMSE", "{rmse:.3g}"),
     "worst_rmse": ("worst RMSE", "{worst_rmse:.3g}"),
     "max_error": ("greatest error", "{max_error:.3g}"),
     "on_target": ("on target", "{on_target} of {sensors}"),
     "meets_target": ("target", lambda met: "met" if met else "MISSED"),
     "bytes": ("traffic", size),
+    "joules": ("joules", number),
+    "lifetime_days": ("days", number),
     "latency": ("latency s", number),
 }
 
 
 def describe_experiment(experiment: Experiment) -> Description:
     rows, labels = experiment.table.to_dict("records"), experiment.labels
-    shown = [key for key in COLUMNS if key in experiment.table]
+    shown = [
+        key
+        for key in COLUMNS
+        if key in experiment.table and (key == "days" or experiment.table[key].notna().any())
+    ]
     cells = [
         [_label(row[key]) for key in labels] + [_cell(row, key) for key in shown] for row in rows[:MOST_ROWS]
     ]
@@ -50,14 +60,8 @@ def describe_experiment(experiment: Experiment) -> Description:
             else [f"Days until the first battery is empty: {days}."]
         )
     else:
-        title = "NMSE; intervals are at 95%" + ", differences from the first row" * (
-            experiment.kind == "compare"
-        )
-        best = min(rows, key=lambda row: row["mean_nmse_db"])
-        answer = [
-            f"The lowest mean error, {level(best['mean_nmse_db'])} dB over "
-            f"{counted(best['trials'], 'trial')}, is that of {name(best)}."
-        ]
+        title = "NMSE; intervals are at 95%, and paired differences from the first row"
+        answer = trends(experiment, axis) if (axis := experiment.axis) else ranking(experiment, name)
     notes = experiment.notes + [f"Only the first {MOST_ROWS} rows are shown."] * (len(rows) > MOST_ROWS)
     if unsettled := sum(row.get("converged", 1) < 1 for row in rows):
         notes.append(
@@ -65,7 +69,7 @@ def describe_experiment(experiment: Experiment) -> Description:
             "status."
         )
     table = Table(title, [*labels, *(COLUMNS[key][0] for key in shown)], cells)
-    return Description(f"{TITLES[experiment.kind]} {experiment.scenario.name}", answer, [table], notes)
+    return Description(f"{TITLES[experiment.kind]} {experiment.scenario.name}", answer, [], [table], notes)
 
 
 def _verdict(rows: list[dict[str, Any]]) -> list[str]:
@@ -79,7 +83,13 @@ def _verdict(rows: list[dict[str, Any]]) -> list[str]:
         f"Of the ways that meet the target, {best['method']} ({best['way']}) lasts longest: "
         f"{_cell(best, 'days')} days, on {size(best['bytes'])} in all, with an RMSE of {best['rmse']:.3g}."
     )
-    return [verdict] + [f"To use it: {best['command']}"] * bool(best["command"])
+    raw = next(row for row in rows if row["way"] == "raw")
+    beside = f"Raw samples last {_cell(raw, 'days')} days, on {size(raw['bytes'])}."
+    return [
+        verdict,
+        *[beside] * (best is not raw),
+        *[f"To use it: {best['command']}"] * bool(best["command"]),
+    ]
 
 
 def _label(value: Any) -> str:
@@ -88,6 +98,8 @@ def _label(value: Any) -> str:
 
 def _cell(row: dict[str, Any], key: str) -> str:
     form = COLUMNS[key][1]
+    if key != "days" and (row[key] is None or row[key] != row[key]):
+        return "-"
     text = form.format_map(row) if isinstance(form, str) else form(row[key])
     if key == "difference_db" and (half := (row["difference_high"] or 0) - row[key]) > 0:
         text += f" ± {half:.1f}"

@@ -34,7 +34,7 @@ def show(subject: Any, console: Console) -> None:
             for row in table.rows:
                 grid.add_row(*map(_text, row))
             console.print(grid)
-    for line in description.answer:
+    for line in description.setting + description.answer:
         console.print(_text(line), soft_wrap=True)
     for note in description.notes:
         console.print(_text(f"Note: {note}"), style="yellow", soft_wrap=True)

@@ -1,13 +1,13 @@
 """What there is to say about a plan, a result or an experiment, whatever shows it."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from csnet.reading.recording import ASSUMED
-from csnet.results.plans import Plan, decibels
+from csnet.output.answers import answer, target
+from csnet.output.description import Description, Table, counted, level, number, size
+from csnet.results.plans import Plan
 from csnet.results.runs import Result
 from sensors.arrays import Floats
 from sensors.coders.coders import CODERS
@@ -32,54 +32,20 @@ ENDINGS = {
 }
 
 
-@dataclass(frozen=True)
-class Table:
-    title: str
-    columns: list[str]
-    rows: list[list[str]]
-    brief: bool = True  # whether the terminal shows it, besides the report
-
-
-@dataclass(frozen=True)
-class Description:
-    title: str
-    answer: list[str]
-    tables: list[Table]
-    notes: list[str]
-
-
 def describe(subject: Any) -> Description:
     if isinstance(subject, Plan):
         return Description(
-            "Plan", _plan_answer(subject), _by_sensor("Plan", subject, _plan_columns(subject)), subject.notes
+            "Plan",
+            _plan_answer(subject),
+            [],
+            _by_sensor("Plan", subject, _plan_columns(subject)),
+            subject.notes,
         )
     if isinstance(subject, Result):
         return _result(subject)
     from csnet.output.experiment_report import describe_experiment
 
     return describe_experiment(subject)
-
-
-def number(value: float) -> str:
-    if np.isnan(value):
-        return "-"
-    if 1000 <= abs(value) < 1e9:
-        return f"{value:,.0f}"
-    return f"{value:.4g}" if abs(value) >= 1e-3 else f"{value:.3g}"
-
-
-def level(value: float) -> str:
-    """In decibels, without the unit."""
-    return "exact" if value <= -300 else f"{value:.1f}"
-
-
-def size(count: float) -> str:
-    step = min(int(np.log10(max(count, 1)) // 3), 4)
-    return f"{count / 1000**step:.4g} {['B', 'kB', 'MB', 'GB', 'TB'][step]}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def _plan_answer(plan: Plan) -> list[str]:
@@ -98,15 +64,8 @@ def _plan_answer(plan: Plan) -> list[str]:
         )
     if plan.bytes is not None:
         lines[0] += f" A window's packets take {size(plan.bytes)}."
-    if plan.target_max_error is not None:
-        lines[0] += f" No sample may err by more than {_range(plan.target_max_error)}."
-    if plan.target_rmse is not None:
-        lines[0] += f" Each sensor's target is an RMSE of {_range(plan.target_rmse)}."
-    elif plan.target is not None:
-        levels = dict.fromkeys(
-            level(decibels(float(value))) for value in (plan.target.min(), plan.target.max())
-        )
-        lines[0] += f" Each sensor's target is {' to '.join(levels)} dB."
+    if wanted := target(plan):
+        lines[0] += f" Each sensor's target is {wanted}."
     if later := plan.later:
         lines.append(
             f"That is the first of {plan.windows:,} windows. Each later one takes "
@@ -127,10 +86,6 @@ def _plan_answer(plan: Plan) -> list[str]:
     return lines
 
 
-def _range(values: Floats) -> str:
-    return " to ".join(dict.fromkeys(f"{value:.3g}" for value in (values.min(), values.max())))
-
-
 def _plan_columns(plan: Plan) -> dict[str, Floats]:
     columns = {"rate": plan.rates, "measurements": plan.measurements * 1.0, "power": plan.power}
     columns |= {"later rate": plan.later.rates} if plan.later else {}
@@ -140,47 +95,21 @@ def _plan_columns(plan: Plan) -> dict[str, Floats]:
 
 def _result(result: Result) -> Description:
     plan, trials = result.plan, result.trials
-    measured = f"Measured NMSE: {level(result.nmse_db)} dB over {counted(trials, 'trial')}".replace(
-        "exact dB", "zero"
-    )
-    if trials > 2:
-        measured += f" (median {level(decibels(float(np.median(result.trial_nmse))))})"
-    answer = [measured + ("." if result.psnr_db is None else f"; PSNR {result.psnr_db:.1f} dB.")]
-    if result.successes is not None:
-        answer.append(
-            f"Every sensor reached its target in {result.successes.sum()} of {counted(trials, 'trial')}."
-        )
-        reached = result.on_target
-        if reached is not None and 0 < reached.mean() < 1:
-            answer[-1] += f" On average {reached.sum(axis=1).mean():.4g} of {len(plan.names):,} sensors did."
-    if (share := result.windows_on_target) is not None and result.windows > 1:
-        answer[-1] += f" Of all sensors' windows, {np.floor(1000 * share) / 10:g}% did."
-    if result.scenario.real and (greatest := result.max_error) is not None:
-        answer[0] += (
-            f" The greatest error is {greatest.max():.3g}, at sensor {plan.names[greatest.argmax()]}."
-        )
-    if result.detection is not None:
-        answer.append(
-            f"Missed detection: {result.missed_detection:.3g} "
-            f"(predicted {plan.predicted_missed_detection:.3g}). "
-            f"False alarms: {result.false_alarm:.3g} (predicted {plan.predicted_false_alarm:.3g})."
-        )
+    setting = _plan_answer(plan)
     if result.transform_bytes:
-        answer.append(
-            f"For the same error, transform coding on the node (sensors.encoder = 'transform') would send "
-            f"about {size(result.transform_bytes)}, against {size(result.bytes)} here."
+        setting.append(
+            f"For the same error, transform coding on the node would send {size(result.transform_bytes)}."
         )
     if result.spline_nmse_db is not None and result.totals.energy.any() and plan.matrix not in CODERS:
         lead = result.spline_nmse_db - result.nmse_db
         verdict = (
             f"{lead:.1f} dB worse." if lead >= 0 else f"{-lead:.1f} dB BETTER: plain subsampling wins here."
         )
-        answer.append(
+        setting.append(
             "Regular subsampling with the better of a spline and straight lines, at the same budget and "
             "with no loss, gives "
             f"{level(result.spline_nmse_db)} dB, which is {verdict}"
         )
-    answer += _plan_answer(plan)
     where = (
         f" in {result.statuses.count(result.status)} of {trials} trials"
         if len(set(result.statuses)) > 1
@@ -191,30 +120,21 @@ def _result(result: Result) -> Description:
         ending = (
             "Decoding took no iteration" if result.status == "converged" else ENDINGS[result.status] + where
         )
-    answer.append(f"{ending}, {size(result.bytes)} a trial, {result.seconds:.3g} s in all.")
-    if result.packets and result.airtime and result.latency:
-        answer.append(
-            f"A trial puts {number(result.packets)} packets on the air, for {number(result.airtime)} s. "
-            f"The latency is {number(result.latency)} s, with the window's {number(result.window_seconds)} s."
-        )
-        answer[-1] += f" {ASSUMED}." * (not (result.scenario.real or result.scenario.signal.sample_seconds))
+    setting.append(f"{ending}, in {result.seconds:.3g} s.")
     errors = {"MSE": result.mse} | ({} if result.spline_nmse_db is None else {"RMSE": result.rmse})
     errors |= (
         {"greatest error": result.max_error} if result.scenario.real and result.max_error is not None else {}
     )
     traffic = {key.replace("_", " "): result.each(key) for key in TRAFFIC if key in result.totals}
-    days = (
-        ""
-        if result.lifetime_days is None
-        else f"; the first battery lasts {number(result.lifetime_days)} days"
-    )
     tables = _by_sensor("Prediction and measurement", plan, _plan_columns(plan) | errors)
-    tables += _by_sensor(f"Traffic and energy in a trial{days}", plan, traffic, brief=False)
+    tables += _by_sensor("Traffic and energy in a trial", plan, traffic, brief=False)
     if found := result.separation:
         scores = {key.upper(): found[key] for key in (("psnr",) if result.peak else ("sdr", "sir", "sar"))}
         title = f"Separated sources, in dB; mixing error {found['mixing_error']:.2g}"
         tables.append(_table(title, "source", _each(found["names"]), scores))
-    return Description(f"Run of {result.scenario.name}", answer, tables, plan.notes + result.notes)
+    return Description(
+        f"Run of {result.scenario.name}", answer(result), setting, tables, plan.notes + result.notes
+    )
 
 
 def _by_sensor(title: str, plan: Plan, columns: Mapping[str, Floats], brief: bool = True) -> list[Table]:
@@ -225,7 +145,7 @@ def _by_sensor(title: str, plan: Plan, columns: Mapping[str, Floats], brief: boo
     tables = [_table(title, heading, rows, columns, brief)]
     if plan.classes:
         means = {f"{name} ({len(members):,})": _entry(members) for name, members in plan.members.items()}
-        tables.append(_table("Means by class", "class", means, columns, brief))
+        tables.insert(0, _table(f"{title}: means by class", "class", means, columns, brief))
     return tables
 
 

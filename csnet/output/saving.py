@@ -30,11 +30,12 @@ from sensors.arrays import Mask, runs
 JOURNAL = "trials.jsonl"
 PLOTS = {  # the functions of `csnet.plots`, with their captions
     "allocation": "The rates, and the error that goes with them.",
-    "convergence": "The first window's error in each round, beside state evolution, which has no damping.",
+    "convergence": "The first window's error after each step.",
     "detection": "Errors in finding the active positions, beside their prediction.",
-    "signals": "Signal and reconstruction, in the first trial.",
-    "network": "Who sends to whom, and the energy that each sensor uses.",
-    "errors": "Measured error beside the prediction.",
+    "signals": "The first trial: the sensor with the greatest relative error, and a typical one.",
+    "network": "The energy that each sensor uses.",
+    "errors": "The median error, with its 95% interval, and its prediction where there is one.",
+    "heat_map": "Over both keys, with the threshold of long signals where theory gives one.",
     "success": "Trials in which every sensor reached its target, with 95% intervals.",
     "lifetimes": "Days until the first battery is empty.",
 }
@@ -49,7 +50,8 @@ DERIVED = [
     "trials.csv",
     "reconstruction.*",
     "reconstruction-*.*",
-    *(f"{name}.png" for name in PLOTS),
+    "traces.csv",
+    *(f"{name}.{kind}" for name in PLOTS for kind in ("png", "pdf")),
 ]
 FILES = [*DERIVED, JOURNAL]
 
@@ -86,7 +88,9 @@ def _save(subject: Any, folder: Path, overwrite: bool, scenario: Scenario | None
         figures = []
         for name, caption, draw in _plots(subject):
             path = scratch / f"{name}.png"
-            draw(subject).figure.savefig(path, dpi=110, pil_kwargs={"compress_level": 3})
+            (figure := draw(subject).figure).savefig(path, dpi=110, pil_kwargs={"compress_level": 3})
+            figure.set_layout_engine("none")  # which keeps the layout just found
+            figure.savefig(path.with_suffix(".pdf"), dpi=200)
             figures.append((caption, base64.b64encode(path.read_bytes()).decode()))
         page = as_html(
             subject,
@@ -109,6 +113,8 @@ def _save_signals(result: Result, folder: Path) -> None:
         Fitted(result.prior, result.profile, str(plan.matrix), growth).save(folder / "prior.npz")
     elif result.scenario.real or result.scenario.fusion.learn:
         result.prior.save(folder / "prior.npz")
+    if (traces := result.traces) is not None:
+        traces.assign(sensor=traces["sensor"].map(as_cell)).to_csv(folder / "traces.csv", index=False)
     if result.filled is not None and result.filled.any():
         _save_filled(result.filled, plan.names, folder / "filled.csv")
     if result.recording:
@@ -139,12 +145,13 @@ def _plots(subject: Any) -> list[tuple[str, str, Any]]:
     if isinstance(subject, Plan):
         names = ["allocation"]
     elif isinstance(subject, Result):
-        names = ["allocation", *["convergence"] * (len(subject.history) > 0), "signals", "network"]
+        names = ["signals", "allocation", *["convergence"] * (len(subject.history) > 0), "network"]
         names = ["detection"] * (subject.detection is not None) + names
     elif subject.kind == "lifetime":
         names = ["lifetimes"]
     else:
-        names = ["errors", "success"] if "success_rate" in subject.table else ["errors"]
+        names = ["heat_map"] * (subject.kind == "sweep" and len(subject.labels) == 2 and bool(subject.axis))
+        names += ["errors", "success"] if "success_rate" in subject.table else ["errors"]
     return [(name, PLOTS[name], getattr(plots, name)) for name in names]
 
 

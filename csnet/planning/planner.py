@@ -75,6 +75,7 @@ class Planner:
             self.allotted(self.draft, self.problem, rates),
             predicted_mse=prediction.mse,
             predicted_history=prediction.history,
+            risk=prediction.risk,
             predicted_detection=self._detection(rates),
             notes=notes + self.draft.notes,
         )
@@ -120,7 +121,7 @@ class Planner:
             if posed.budget is not None and posed.spent(posed.min_rate) > posed.budget:
                 return None
             try:
-                posed, rates = self._checked(posed, self.fresh().policy(posed))
+                posed, rates = self._checked(posed, self.fresh()._asked(posed))
             except Unreachable, Unaffordable:
                 return None
             classes, first, _ = posed.classes(rates)
@@ -151,7 +152,7 @@ class Planner:
         found = []
         for start in self._starts():
             with suppress(Unreachable):
-                answer = self.policy(start)
+                answer = self._asked(start)
                 found.append(self._checked(start, answer))
         if not found:
             raise Unreachable
@@ -161,12 +162,12 @@ class Planner:
             tuned = best_column_power(tuned, rates)
         if tuned is not problem:  # the best rates move with the powers
             with suppress(Unreachable):
-                again = self._checked(tuned, self.policy(tuned))
+                again = self._checked(tuned, self._asked(tuned))
                 # Powers are tuned for the error, which need not make a target cheaper.
                 if problem.budget is not None or _cost(again) <= _cost((problem, rates)):
                     return again
             if self.adaptive:  # it goes on from its last answer
-                self.policy(problem)
+                self._asked(problem)
         return problem, rates
 
     def _least(self, policy: Any) -> float:
@@ -178,6 +179,17 @@ class Planner:
             return found.spent(rates)
         bound = priced(replace(found, bytes=0.0), found.bits, self.draft.cost)  # with its room for framing
         return float(np.ceil(bound.spent(rates) - (bound.budget or 0)))
+
+    def _asked(self, problem: Problem) -> Any:
+        try:
+            return self.policy(problem)
+        except TypeError as error:
+            if problem.budget is not None or "NoneType" not in str(error):
+                raise
+            raise InputError(
+                f"allocation.budget: is not set, and the policy {self.draft.policy} needs one ({error}); "
+                "set it, or allocation.mean_rate"
+            ) from None
 
     def _checked(self, problem: Problem, answer: Any) -> tuple[Problem, Floats]:
         """The problem under the answer's powers, and its rates in whole measurements."""

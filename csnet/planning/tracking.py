@@ -48,7 +48,14 @@ class TrackingPlanner(Planner):
             for name in ("predicted_mse", "predicted_detection", "bytes")
             if getattr(first, name) is not None
         }
-        whole = replace(first, later=later, windows=windows, notes=first.notes + notes, **means)
+        whole = replace(
+            first,
+            later=later,
+            windows=windows,
+            risk=max(first.risk, later.risk),
+            notes=first.notes + notes,
+            **means,
+        )
         return whole, replace(self, problem=planner.problem, first=first, later=later)
 
     def update(self, plan: Plan, observation: Observation) -> tuple[Plan, Planner]:

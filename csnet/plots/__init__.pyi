@@ -3,14 +3,14 @@ from .dictionaries import (
     condition_history as condition_history,
     error_history as error_history,
 )
-from .experiments import errors as errors, lifetimes as lifetimes, success as success
+from .experiments import errors as errors, heat_map as heat_map, lifetimes as lifetimes, success as success
 from .runs import (
     allocation as allocation,
     convergence as convergence,
     detection as detection,
     network as network,
-    signals as signals,
 )
+from .samples import signals as signals
 from .theory import (
     minimax_transitions as minimax_transitions,
     noise_sensitivity as noise_sensitivity,

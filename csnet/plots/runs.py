@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.colors import LogNorm
 
-from csnet.plots.style import LOWEST_DB, axes_or_new, labelled, literal
+from csnet.plots.style import axes_or_new, below, labelled, legend_above, literal, plot_errors
 from csnet.results.plans import EVEN, Plan
 from csnet.results.runs import Result
 from sensors.arrays import Floats
@@ -13,43 +13,48 @@ from sensors.errors import InputError
 
 NAMED = 24  # sensors up to which each is labelled
 LEAST_RATE = 1e-9
-SHOWN_SIGNALS, SHOWN_SAMPLES = 3, 1024
 
 
 def allocation(subject: Plan | Result, axes: Axes | None = None) -> Axes:
-    """Each sensor's rate as a bar, and its predicted and measured error as marks."""
-    plan, axes = subject.plan if isinstance(subject, Result) else subject, axes_or_new(axes)
-    count = len(plan.names)
-    places, mark = np.arange(1, count + 1), 7 if count <= 100 else 1.5
-    if count <= NAMED:
-        axes.bar(places, plan.rates, 0.6, color="#b9d3ea", label="rate")
-        axes.set_xticks(places, map(literal, plan.names), rotation=45 * (sum(map(len, plan.names)) > 50))
-    else:
-        axes.fill_between(
-            np.arange(count + 1) + 0.5, np.append(plan.rates, 0), step="post", color="#b9d3ea", label="rate"
+    """Each sensor's rate and, below it, its predicted and measured error."""
+    plan, axes = subject.plan if isinstance(subject, Result) else subject, axes_or_new(axes, 4.8)
+    errors, places = below(axes, sharex=axes), np.arange(1, len(plan.names) + 1)
+    _bars(axes, plan, plan.rates, "first window" if plan.later else None)
+    if plan.later:
+        axes.plot(places, plan.later.rates, "s", markersize=4, label="later windows")
+        legend_above(axes)
+    axes.set(xlabel="", ylabel="Rate")
+    axes.tick_params(labelbottom=False)
+    mark = {"markersize": 7 if len(places) <= 100 else 1.5, "rasterized": len(places) > 1000}
+    if isinstance(subject, Result):  # the statistic that the plan predicts
+        each, word = (
+            subject.totals.error / np.maximum(subject.totals.samples, 1),
+            "mean" if plan.risk else "median",
         )
-    axes.set(xlabel="Sensor", ylabel="Rate")
-    errors = axes.twinx()
-    errors.spines["top"].set_visible(False)
-    if isinstance(subject, Result):
-        errors.plot(places, _db(subject.mse, plan.energy), "o", color="C3", markersize=mark, label="measured")
-    errors.plot(
-        places, _db(plan.predicted_mse, plan.energy), "_", color="k", markersize=2.5 * mark, label="predicted"
-    )
-    errors.set_ylabel("MSE over the prior's power (dB)")
-    handles = axes.get_legend_handles_labels()[0] + errors.get_legend_handles_labels()[0]
-    axes.legend(handles=handles, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False)
+        mse = np.where(np.isnan(subject.mse), np.nan, getattr(np, word)(each, axis=0))
+        label = "measured" + f", {word} of {subject.trials:,} trials" * (subject.trials > 1)
+        plot_errors(errors, places, _db(mse, plan.energy), "o", color="C3", label=label, **mark)
+    if not isinstance(subject, Result) or subject.scenario.fusion.kind.predicted:
+        mark["markersize"] *= 2.5
+        plot_errors(errors, places, _db(plan.predicted_mse, plan.energy), "k_", label="predicted", **mark)
+    errors.set(xlabel="Sensor", ylabel="MSE over the prior's\npower (dB)")
+    errors.tick_params("x", rotation=45 * (len(places) <= NAMED and sum(map(len, plan.names)) > 50))
+    errors.margins(y=0.25)
+    legend_above(errors)
     return axes
 
 
 def convergence(result: Result, axes: Axes | None = None) -> Axes:
-    """The first window's NMSE after each step, beside state evolution."""
-    axes, plan = axes_or_new(axes), result.plan
-    rounds = np.minimum(np.arange(len(result.history)), len(plan.predicted_history) - 1)
-    axes.plot(_db(result.history, np.ones(1)), color="C3", label="measured")
-    axes.plot(
-        _db(plan.predicted_history[rounds], plan.energy.mean(keepdims=True)), "k--", label="state evolution"
-    )
+    """The first window's NMSE after each step, beside state evolution where that describes the decoder."""
+    axes, plan, fusion = axes_or_new(axes), result.plan, result.scenario.fusion
+    steps = np.arange(len(result.history))
+    plot_errors(axes, steps, _db(result.history, np.ones(1)), "C3-", label="measured")
+    if fusion.kind.predicted and fusion.schedule == "type1" and not (result.scenario.real or fusion.learn):
+        predicted = plan.predicted_history[np.minimum(steps, len(plan.predicted_history) - 1)]
+        label = "state evolution (no damping, no local steps)"
+        plot_errors(axes, steps, _db(predicted, plan.energy.mean(keepdims=True)), "k--", label=label)
+    if result.finished is not None:
+        axes.axvline(result.finished, color="C0", linestyle=":", label="first direct solve")
     return labelled(axes, "Step", "NMSE (dB)")
 
 
@@ -73,57 +78,13 @@ def detection(subject: Plan | Result, axes: Axes | None = None) -> Axes:
     return labelled(axes, "Rate of false alarms", "Rate of missed detection")
 
 
-def signals(result: Result, axes: Axes | None = None) -> Axes:
-    """Pictures side by side, or the start of a few signals, one above another."""
-    truth, estimates = result.signals, result.estimates
-    if truth.ndim == 3:
-        axes, channels = axes_or_new(axes, 4.1), 3 if len(truth) % 3 == 0 and not result.separation else 1
-        low, high = (
-            (0, result.peak)
-            if result.peak and not result.separation
-            else (np.nanmin(truth[0]), np.nanmax(truth[0]))
-        )
-        pair = np.concatenate([truth[:channels], estimates[:channels]], axis=2)
-        axes.imshow(
-            np.clip((np.moveaxis(pair, 0, -1) - low) / (high - low or 1), 0, 1), cmap="gray", vmin=0, vmax=1
-        )
-        axes.set_title("Original (left) and reconstruction (right)")
-        axes.set_axis_off()
-        return axes
-    axes, real = axes_or_new(axes, 4.5), result.scenario.signal.file is not None
-    times = np.arange(result.training, truth.shape[1])[: SHOWN_SAMPLES if real else 200]
-    shown = range(min(len(truth), SHOWN_SIGNALS))
-    for k in shown:
-        pair = np.real([truth[k, times], estimates[k, times]])
-        low, high = np.nanmin(pair), np.nanmax(pair)
-        actual, found = 0.9 * ((pair - low) / (high - low or 1) - 0.5) - k
-        axes.plot(times, actual, color="0.55", linewidth=2 if real else 1, label="signal" if k == 0 else None)
-        axes.plot(
-            times,
-            found,
-            "-" if real else ".",
-            color="C3",
-            linewidth=0.8,
-            markersize=3,
-            label="reconstruction" if k == 0 else None,
-        )
-    axes.set_yticks([-k for k in shown], [literal(result.plan.names[k]) for k in shown])
-    axes.set(
-        xlabel="Sample" if real else "Position",
-        ylabel=f"Sensor ({'real part, ' * np.iscomplexobj(truth)}each to its own scale)",
-    )
-    axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False)
-    return axes
-
-
 def network(result: Result, axes: Axes | None = None) -> Axes:
-    """The map. Sensors without positions are drawn in a spiral around the fusion centre."""
-    axes, count, points = axes_or_new(axes, 4.6), len(result.parents), result.positions
-    if points is None:
-        turn = np.arange(count) * (2.39996 if count > NAMED else 2 * np.pi / count)
-        radius = np.sqrt(np.arange(3, count + 3)) if count > NAMED else 1.0
-        points = np.vstack([np.column_stack([radius * np.cos(turn), radius * np.sin(turn)]), [0, 0]])
-        axes.set_axis_off()
+    """The joules that each sensor uses: on the map if there are positions, and otherwise as bars."""
+    if (points := result.positions) is None:
+        _bars(axes := axes_or_new(axes, 3), result.plan, result.joules)
+        axes.set_ylabel("Joules in a trial")
+        return axes
+    axes, count = axes_or_new(axes, 4.6), len(result.parents)
     if count <= 2000 or (result.parents >= 0).any():
         hops = np.stack([points[:-1], points[result.parents]], axis=1)
         axes.add_collection(LineCollection(list(hops), colors="0.75", linewidths=0.8, zorder=1))
@@ -149,5 +110,18 @@ def network(result: Result, axes: Axes | None = None) -> Axes:
     return axes
 
 
+def _bars(axes: Axes, plan: Plan, values: Floats, label: str | None = None) -> None:
+    places = np.arange(1, len(values) + 1)
+    if len(values) <= NAMED:
+        axes.bar(places, values, 0.6, color="#b9d3ea", label=label)
+        axes.set_xticks(places, map(literal, plan.names), rotation=45 * (sum(map(len, plan.names)) > 50))
+    else:
+        edges, heights = np.append(0, places) + 0.5, np.append(values, 0)
+        axes.fill_between(
+            edges, heights, step="post", color="#b9d3ea", label=label, rasterized=len(values) > 1000
+        )
+    axes.set_xlabel("Sensor")
+
+
 def _db(error: Floats, energy: Floats) -> Floats:
-    return 10 * np.log10(np.maximum(error / np.where(energy > 0, energy, 1.0), 10 ** (LOWEST_DB / 10)))
+    return 10 * np.log10(np.maximum(error / np.where(energy > 0, energy, 1.0), 1e-30))

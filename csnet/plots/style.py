@@ -1,10 +1,14 @@
 """What the plots share."""
 
+from typing import Any
+
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, findfont, get_font
+from numpy.typing import ArrayLike
 
-LOWEST_DB = -100.0  # errors below this are rounding, and are drawn at it
+from csnet.results.experiments import EXACT_DB
 
 
 def axes_or_new(axes: Axes | None, height: float = 3.8) -> Axes:
@@ -12,6 +16,39 @@ def axes_or_new(axes: Axes | None, height: float = 3.8) -> Axes:
     axes = axes or Figure(figsize=(7.5, height), layout="constrained").subplots()
     axes.spines[["top", "right"]].set_visible(False)
     return axes
+
+
+def below(axes: Axes, **options: Any) -> Axes:
+    """Halve these axes, and give new ones in the lower half."""
+    place = axes.get_subplotspec()
+    if place is None:
+        left, bottom, width, height = axes.get_position().bounds
+        axes.set_position((left, bottom + 0.55 * height, width, 0.45 * height))
+        return axes_or_new(axes.figure.add_axes((left, bottom, width, 0.45 * height), **options))
+    grid = place.subgridspec(2, 1)
+    axes.set_subplotspec(grid[0])
+    return axes_or_new(axes.figure.add_subplot(grid[1], **options))
+
+
+def plot_errors(axes: Axes, x: ArrayLike, decibels: ArrayLike, style: str, **options: Any) -> Any:
+    """Errors that are only rounding are drawn at one level, and marked as lying below it."""
+    (line,) = axes.plot(x, np.maximum(decibels, EXACT_DB), style, **options)
+    if (clipped := np.less_equal(decibels, EXACT_DB)).any():
+        label = f"{EXACT_DB:g} dB or less"
+        label = "" if label in axes.get_legend_handles_labels()[1] else label
+        axes.plot(
+            np.asarray(x)[clipped],
+            np.full(clipped.sum(), EXACT_DB - 3),
+            "v",
+            color="0.4",
+            markersize=4,
+            label=label,
+        )
+    return line
+
+
+def legend_above(axes: Axes, columns: int = 4) -> None:
+    axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=columns, frameon=False)
 
 
 def labelled(axes: Axes, x: str, y: str) -> Axes:

@@ -1,13 +1,16 @@
 """A plan: whole measurement counts and powers, with what state evolution predicts for them."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from fusion.schedules import lead_of
 from sensors.arrays import Floats, Ints, Mask
 from sensors.operators.coupled import Coupling
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 THRESHOLDS: Floats = 1 / (
     1 + np.exp(-np.arange(-10.0, 10.1, 0.5))
@@ -45,6 +48,8 @@ class Plan:
         growth: the factor by which a check on held-out windows raised each sensor's measurements.
         predicted_detection: (2, thresholds): the rates of missed detection and of false alarm, at each of
             `thresholds`. For complex signals, and for those with a variance for each position.
+        risk: the share of trials that will fail, where that is above what the reliability allows. The
+            predicted errors are then means over the trials; otherwise they are a typical trial's.
         coupling: the design of the matrix `coupled`.
         later: with `fusion.track`, the plan of the windows after the first. This plan's rates are then the
             first window's, while its budget, its bytes and its predicted errors are means over the `windows`.
@@ -75,6 +80,7 @@ class Plan:
     coupling: Coupling | None = None
     later: Plan | None = None
     windows: int = 1
+    risk: float = 0.0
 
     @classmethod
     def restored(cls, stored: dict[str, Any]) -> Plan:
@@ -85,6 +91,21 @@ class Plan:
             "coupling": coupling and Coupling(*coupling),
         }
         return cls(**stored)
+
+    @property
+    def table(self) -> DataFrame:
+        """A row for each sensor, by its name."""
+        from pandas import DataFrame, Index
+
+        names = (
+            "rates later_rates measurements power bits noise_variance cost target target_rmse predicted_mse"
+        )
+        columns = {"class": self.classes or None} | {
+            name.replace("rates", "rate"): getattr(self, name) for name in names.split()
+        }
+        return DataFrame(
+            {key: own for key, own in columns.items() if own is not None}, Index(self.names, name="sensor")
+        )
 
     @property
     def thresholds(self) -> Floats:

@@ -1,7 +1,7 @@
 """The result of a run."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,6 +13,9 @@ from fusion.reconstruction import Status, worst
 from fusion.recordings.profile import Profile
 from sensors.arrays import Floats, Ints, Mask
 from sensors.priors.mixture import GaussianMixture
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -40,6 +43,8 @@ class Result:
         transform_bytes: for a recording, what coding on the node would send in a trial for the same error.
         detection: (2, thresholds), measured as the plan's `predicted_detection` is predicted.
         window_nmse: (trials, windows), over all sensors.
+        finished: the step of `history` at which a sensor first solved for its values directly, if one did.
+        trace_rows: with `keep_traces`, the rows of `traces`.
     """
 
     scenario: Scenario
@@ -67,11 +72,35 @@ class Result:
     transform_bytes: float | None = None
     detection: Floats | None = None
     window_nmse: Floats | None = None
+    finished: int | None = None
+    trace_rows: Floats | None = None
     recording: Recording | None = field(default=None, compare=False)  # is not stored
 
     @property
     def trials(self) -> int:
         return len(self.statuses)
+
+    @property
+    def table(self) -> DataFrame:
+        """The plan's table, with each sensor's errors, and its bytes and joules in a trial."""
+        reached = None if self.on_target is None else self.on_target.mean(axis=0)
+        columns = {"mse": self.mse, "rmse": self.rmse, "max_error": self.max_error, "success_rate": reached}
+        columns |= {"bytes": self.mean.bytes, "joules": self.joules}
+        return self.plan.table.assign(**{name: own for name, own in columns.items() if own is not None})
+
+    @property
+    def traces(self) -> DataFrame | None:
+        """With `keep_traces`: the `mse` by `trial`, `window`, `round`, `step` and `sensor`."""
+        if self.trace_rows is None:
+            return None
+        from pandas import DataFrame
+
+        keys = ["trial", "window", "round", "step", "sensor"]
+        table = DataFrame(self.trace_rows[:, :-1].astype(int), columns=keys).assign(
+            mse=self.trace_rows[:, -1]
+        )
+        table = table.sort_values(keys, ignore_index=True)
+        return table.assign(sensor=np.array(self.plan.names)[table["sensor"]])
 
     @property
     def status(self) -> Status:

@@ -1,6 +1,7 @@
 """Keys that contradict each other, or that would be ignored, are refused."""
 
 import math
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from csnet.scenario.files import ALTERNATIVES
@@ -14,6 +15,7 @@ from sensors.operators.ensemble import KINDS
 if TYPE_CHECKING:
     from csnet.scenario.schema import Scenario
 
+Refusal = Callable[["Scenario", list[str], str], None]  # of those keys, for this reason
 PRIOR = ["signal.sparsity", "signal.blocks", "signal.correlation", "signal.variance", "signal.path_loss"]
 DRAWING = ["signal.private_sparsity", "signal.amplitudes", "signal.drift"]
 SYNTHETIC = [
@@ -42,11 +44,24 @@ def check(scenario: Scenario) -> None:
     for group in ALTERNATIVES:
         if len(both := given(scenario, group)) > 1:
             raise InputError(f"{both[0]}: give this or {both[1]}, not both")
+    _apply(scenario, refuse)
+
+
+def without_effect(scenario: Scenario) -> set[str]:
+    """The keys that would be refused if they were set."""
+    keys = {
+        key for group in ALTERNATIVES if (own := given(scenario, group)) for key in group if key not in own
+    }
+    _apply(scenario, lambda _, names, reason: keys.update(names))
+    return keys - set(given(scenario, list(keys)))
+
+
+def _apply(scenario: Scenario, refusal: Refusal) -> None:
     for section in (_signal, _sensors, _encoder, _fusion, _link, _complex, _tracked, _coupled):
-        section(scenario)
+        section(scenario, refusal)
 
 
-def _signal(scenario: Scenario) -> None:
+def _signal(scenario: Scenario, refuse: Refusal) -> None:
     signal = scenario.signal
     if signal.file is not None:
         refuse(scenario, SYNTHETIC, "applies only to synthetic signals, not with signal.file")
@@ -68,7 +83,7 @@ def _signal(scenario: Scenario) -> None:
         raise InputError(f"signal.blocks: the shares should add up to 1, not {total:g}")
 
 
-def _sensors(scenario: Scenario) -> None:
+def _sensors(scenario: Scenario, refuse: Refusal) -> None:
     classes = scenario.sensors.classes or []
     if len({kind.name for kind in classes}) < len(classes):
         raise InputError("sensors.classes: each class needs a name of its own")
@@ -93,7 +108,7 @@ def _sensors(scenario: Scenario) -> None:
             )
 
 
-def _encoder(scenario: Scenario) -> None:
+def _encoder(scenario: Scenario, refuse: Refusal) -> None:
     for key in ("target_rmse", *["target_max_error"] * (not scenario.coded)):
         value = getattr(scenario, key)
         if 0 in (
@@ -124,7 +139,7 @@ def against_coefficients(scenario: Scenario) -> list[str]:
     return given(scenario, keys + ["fusion.decoder"] * (scenario.fusion.kind is not OwnDecoder))
 
 
-def _fusion(scenario: Scenario) -> None:
+def _fusion(scenario: Scenario, refuse: Refusal) -> None:
     fusion, allowed = scenario.fusion, scenario.fusion.option_names
     if unknown := [option for option in fusion.options or {} if option not in allowed]:
         raise InputError(
@@ -147,7 +162,7 @@ def unused_by(fusion: Fusion) -> list[str]:
     return [f"fusion.{key}" for key in ROUND_KEYS if key not in used]
 
 
-def _link(scenario: Scenario) -> None:
+def _link(scenario: Scenario, refuse: Refusal) -> None:
     link = scenario.link
     if link.mode == "message-passing":
         keys = ["allocation.bytes", *["link.confirmed"] * (link.confirmed is False)]
@@ -158,7 +173,7 @@ def _link(scenario: Scenario) -> None:
         raise InputError(
             "link.bits: 'sparse-binary' measurements are not centred on zero, and need 3 or more"
         )
-    _radio(scenario)
+    _radio(scenario, refuse)
     if scenario.uploads:
         refuse(scenario, ["link.delay"], "has no effect in upload mode")
         if any(failure.round for failure in link.failures or []):
@@ -172,7 +187,7 @@ def _link(scenario: Scenario) -> None:
         raise InputError(f"link.burst: a loss of {worst:g} needs runs of at least {worst / (1 - worst):.3g}")
 
 
-def _radio(scenario: Scenario) -> None:
+def _radio(scenario: Scenario, refuse: Refusal) -> None:
     if (radio := scenario.link.radio) in (None, FIRST_ORDER):
         return
     keys = ["energy.electronics_joules", "energy.amplifier_joules", "energy.distance"]
@@ -190,7 +205,7 @@ def _radio(scenario: Scenario) -> None:
         raise InputError("link.radio.bit_rate: LoRa's follows from its spreading factor")
 
 
-def _complex(scenario: Scenario) -> None:
+def _complex(scenario: Scenario, refuse: Refusal) -> None:
     if not scenario.signal.complex:
         return
     matrix, keys = scenario.sensors.matrix, ["signal.correlation", *PACKED * scenario.uploads]
@@ -201,7 +216,7 @@ def _complex(scenario: Scenario) -> None:
     )
 
 
-def _tracked(scenario: Scenario) -> None:
+def _tracked(scenario: Scenario, refuse: Refusal) -> None:
     if not scenario.tracks:
         return
     if scenario.signal.windows == 1:
@@ -211,7 +226,7 @@ def _tracked(scenario: Scenario) -> None:
     refuse(scenario, keys + ["sensors.matrix"] * scenario.coupled, "cannot go with fusion.track")
 
 
-def _coupled(scenario: Scenario) -> None:
+def _coupled(scenario: Scenario, refuse: Refusal) -> None:
     if not scenario.coupled:
         return
     keys = ["signal.file", "signal.blocks", "signal.path_loss", "sensors.shared_matrix", "fusion.schedule"]

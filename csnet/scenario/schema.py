@@ -10,7 +10,7 @@ from pydantic import Field, PrivateAttr, ValidationError
 
 from csnet.scenario import files
 from csnet.scenario.mistakes import explain
-from csnet.scenario.rules import check
+from csnet.scenario.rules import check, without_effect
 from csnet.scenario.sections import (
     AllocationRules,
     Count,
@@ -91,8 +91,8 @@ class Scenario(Section):
         return dict(files.keys_of(self, defaults))
 
     def to_toml(self) -> str:
-        """With every default spelt out."""
-        return files.to_toml(self.to_dict(defaults=True))
+        """With every default spelt out that has an effect."""
+        return files.to_toml(files.changed(self.to_dict(defaults=True), dict.fromkeys(without_effect(self))))
 
     @property
     def origin(self) -> str:

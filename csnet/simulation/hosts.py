@@ -1,18 +1,17 @@
 """A group of simulated sensors in one window. It alone knows their true signals, to measure and to score."""
 
-from functools import partial
-
 import numpy as np
 
 from csnet.model.model import Model, Window, has_values
 from csnet.results.totals import Totals
-from csnet.simulation.jobs import History, Job, Report
+from csnet.simulation.jobs import Job, Report
 from csnet.simulation.recorded import Excerpt
+from csnet.simulation.scoring import Watcher
 from fusion.decoders.checking import checked
 from fusion.decoders.columns import ColumnDecoder
 from fusion.reconstruction import Ending, Reconstruction
 from sensors import computing
-from sensors.arrays import Floats, Mask, energy_of
+from sensors.arrays import Floats, Mask
 from sensors.group import SensorGroup
 from sensors.links import delivery
 from sensors.links.changes import ChangeCoder
@@ -35,8 +34,7 @@ class SensorHost:
         self.signals = job.source.draw(job.prior, job.streams, encoder.sensors)
         self.means, self.coefficients = encoder.analyse(self.signals, job.streams)
         self.hops = Hops(job.radio, job.streams)
-        self.history: History = {}
-        self.watch = partial(_score, self.history, self.coefficients) if job.watch else None
+        self.watch = Watcher(job, self.coefficients)
 
     def start(self, method: Method) -> None:
         """Measure, and make ready to pass messages."""
@@ -44,7 +42,7 @@ class SensorHost:
         data = job.encoder.measurements(operator, self._noisy(operator.forward(self.coefficients)), job.noise)
         data.bridged = np.isnan(self.signals).mean(axis=1) if job.encoder.records else 0.0
         link = self._link(method, data)
-        self.group = SensorGroup(data, job.prior, method, link, job.is_lead, self.watch)
+        self.group = SensorGroup(data, job.prior, method, link, job.is_lead, self.watch.wanted)
 
     def exchange(self, belief: Belief | None) -> Evidence:
         return self.group.exchange(belief)
@@ -105,7 +103,7 @@ class SensorHost:
             [part for part in own if next(fates)] + told for own, told in zip(sent, gaps, strict=True)
         ]
         support = self.coefficients != 0 if model.decoder.needs_support else None
-        return model.receive(payloads, job.streams, operator, support, self.watch)
+        return model.receive(payloads, job.streams, operator, support, self.watch.wanted)
 
     def _carried(self, payloads: list[list[bytes]], first_round: int = 0) -> list[list[bytes]]:
         """Those of each sensor's that arrive."""
@@ -168,13 +166,10 @@ class SensorHost:
             residual,
             expected,
             *kept,
-            self.history,
+            self.watch.history,
+            np.concatenate(self.watch.traces),
+            found.first_solve,
             learned,
             found.status,
             active,
         )
-
-
-def _score(history: History, truth: Floats, when: tuple[int, int], estimates: Floats) -> None:
-    """Not a method: a group that held its host would keep both, with their matrices, from being freed."""
-    history[when] = energy_of(estimates - truth)

@@ -34,6 +34,7 @@ class Job:
     is_lead: Mask
     keep: Mask  # whose signals and estimates to send back
     watch: bool  # score every round
+    trace: bool  # the same, for each sensor
     batch: int | None  # the most sensors to work on at once
 
     @property
@@ -62,6 +63,8 @@ class Report(NamedTuple):
     signals: Floats
     estimates: Floats  # of a recording, NaN where fusion has nothing
     history: History
+    traces: Floats  # rows of the round, the step, the sensor and its MSE
+    first_solve: tuple[int, int] | None
     learned: GaussianMixture | None  # the prior at the end of a window that is watched, if it has changed
     status: Status
     active: Mask  # (n,): where any of the sensors has a non-zero
@@ -92,6 +95,8 @@ class Report(NamedTuple):
             rows(parts.signals, kept),
             rows(parts.estimates, kept),
             _summed(parts.history),
+            np.concatenate(parts.traces),
+            min(filter(None, parts.first_solve), default=None),
             learned,
             worst(parts.status),
             np.any(parts.active, axis=0),

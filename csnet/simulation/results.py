@@ -135,6 +135,8 @@ def _result(simulation: Simulation, trials: Sequence[Trial], notes: list[str]) -
         std=first.std,
         filled=first.filled,
         profile=model.profile,
+        finished=first.finished,
+        trace_rows=np.concatenate([trial.traces for trial in trials]) if simulation.keep_traces else None,
         detection=error_rates(np.sum(tallies, axis=0)) if tallies else None,
         window_nmse=None if source else np.array([trial.window_nmse for trial in trials]),
         recording=(source.sources or source.recording) if source else None,

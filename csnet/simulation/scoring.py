@@ -1,10 +1,35 @@
 """The one way in which estimates are scored."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from csnet.results.plans import THRESHOLDS
 from csnet.results.totals import Scores
 from sensors.arrays import Floats, Mask, row_squares
+from sensors.group import Watch
+
+if TYPE_CHECKING:
+    from csnet.simulation.jobs import History, Job
+
+
+class Watcher:
+    """Scores a group's estimates after each step."""
+
+    def __init__(self, job: Job, truth: Floats) -> None:
+        self.job, self.truth, self.traces = job, truth, [np.empty((0, 4))]
+        self.history: History = {}
+
+    @property
+    def wanted(self) -> Watch | None:
+        return self._score if self.job.watch or self.job.trace else None
+
+    def _score(self, when: tuple[int, int], estimates: Floats) -> None:
+        errors, sensors = row_squares(estimates - self.truth), self.job.encoder.sensors
+        self.history[when] = float(errors.sum())
+        if self.job.trace:  # a decoder that falls back on another method starts again
+            rows = np.column_stack([np.tile(when, (len(errors), 1)), sensors, errors / self.truth.shape[1]])
+            self.traces[len(self.traces) if any(when) else 1 :] = [rows]
 
 
 def score(signals: Floats, estimates: Floats, overlap: int, level: Floats | float) -> Scores:

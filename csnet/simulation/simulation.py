@@ -42,6 +42,7 @@ class Simulation:
     planner: Planner
     workers: int = 1
     keep_signals: bool = False
+    keep_traces: bool = False
     # Of a recording, for its planning:
     rivals: tuple[str, ...] = ()  # matrices that may prove better than the model's
     growth: Floats | None = None  # of the measurements, as a saved prior has it
@@ -108,6 +109,7 @@ class Simulation:
                 is_lead=sensors == plan.lead,
                 keep=self.keep[sensors] & (first or self.scenario.real),
                 watch=first and not streams.window,
+                trace=self.keep_traces,
                 batch=self._batch if perfect else None,
             )
             for sensors, (encoder, prior) in zip(self.groups, self._parts, strict=True)

@@ -20,6 +20,8 @@ from sensors.arrays import Floats, Mask
 from sensors.priors.mixture import GaussianMixture
 from sensors.streams import Streams
 
+NO_TRACES = np.empty((0, 6))
+
 
 @dataclass(frozen=True, eq=False)
 class Trial:
@@ -34,6 +36,8 @@ class Trial:
     kept: tuple[Floats, Floats] | None  # signals and estimates
     history: Floats  # the first window's NMSE after each step
     learned: GaussianMixture | None  # the prior, as it was learned in the first window
+    finished: int | None  # the step of that window at which a sensor was first solved directly
+    traces: Floats  # rows of the trial, the window, and those of a report
     # Of real input:
     excess: Floats | None = None  # (windows, sensors): each squared error over what the target allows
     std: Floats | None = None
@@ -56,6 +60,7 @@ def run_trial(
     sums: Totals | None = None
     status: Status = "converged"
     history: Floats = np.empty(0)
+    finished, traces = None, []
     tallies, afresh, window_nmse = [], 0, np.empty(signals.windows)
     seconds, rounds, learned, deviations = 0.0, 0, None, []
     for number in range(signals.windows):
@@ -83,7 +88,13 @@ def run_trial(
             signals.record(kept, number, report.signals, report.estimates)
         if jobs[0].watch:
             history = np.array(list(report.history.values())) / max(float(totals.energy.sum()), 1e-300)
-            learned = report.learned
+            learned, finished = (
+                report.learned,
+                report.first_solve and list(report.history).index(report.first_solve),
+            )
+        traces.append(
+            np.insert(report.traces, [0, 0], [index, number], axis=1) if len(report.traces) else NO_TRACES
+        )
         radio = replace(
             radio,
             battery=radio.battery - (totals.joules - totals.sensing_joules),
@@ -102,7 +113,18 @@ def run_trial(
     status = "degraded" if sums.failed.any() else "diverged" if sums.diverged.any() else status
     tally = np.sum(tallies, axis=0) if tallies else None
     trial = Trial(
-        sums, status, rounds / signals.windows, seconds, window_nmse, tally, afresh, kept, history, learned
+        sums,
+        status,
+        rounds / signals.windows,
+        seconds,
+        window_nmse,
+        tally,
+        afresh,
+        kept,
+        history,
+        learned,
+        finished,
+        np.concatenate(traces),
     )
     if isinstance(signals, Recorded):
         trial = _completed(
