@@ -47,7 +47,7 @@ def test_no_winner_within_noise_or_among_exact_answers():
 
 def test_a_sweep_tells_a_trend_and_can_be_drawn_against_any_column():
     swept = csnet.sweep(scenario(NOISY, target_db=-25), {"sensors.snr_db": [10, 20, 40]}, backend="local")
-    assert answer(swept).startswith("At least 95% of trials are on target from sensors.snr_db = 40 up")
+    assert answer(swept).startswith("Of 8 trials, at least 95% are on target from sensors.snr_db = 40 up")
     table = swept.table
     assert table[["budget", "target_db"]].to_numpy() == pytest.approx(np.array([[0.7, -25]] * 3))
     assert table["difference_db"].tolist() == pytest.approx(

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import bdtr
 
-from csnet.output.description import counted, level, number, size, span
+from csnet.output.description import counted, duration, level, number, size, span
 from csnet.reading.recording import ASSUMED
 from csnet.results.plans import Plan, decibels
 from csnet.results.runs import Result
@@ -93,12 +93,12 @@ def _cost(result: Result) -> str:
     line = f"The traffic is {size(result.bytes)} in {counted(result.windows, 'window')}"
     if result.packets and result.airtime and result.latency:
         line += (
-            f": {number(result.packets)} packets, {number(result.airtime)} s on the air, "
-            f"and a latency of {number(result.latency)} s"
+            f": {number(result.packets)} packets, {duration(result.airtime)} on the air, "
+            f"and a latency of {duration(result.latency)}"
         )
     if (days := result.lifetime_days) is not None and result.peak is None:
         first = result.plan.names[(result.joules / result.batteries).argmax()]
-        line += f". The first battery to empty, sensor {first}'s, lasts {number(days)} days"
+        line += f". The first battery to empty, at sensor {first}, lasts {number(days)} days"
     assumed = not result.scenario.signal.sample_seconds and (result.peak or not result.scenario.real)
     return f"{line}." + f" {ASSUMED}." * bool(assumed)
 

@@ -51,8 +51,10 @@ def trends(experiment: Experiment, axis: str) -> list[str]:
         (first, last), ends = rows[axis].iloc[[0, -1]], rows["median_nmse_db"].iloc[[0, -1]]
         before, after = ("exact" if error <= EXACT_DB else f"{error:.1f} dB" for error in ends)
         where = ", ".join(f"{key} = {value}" for key, value in zip(others, values, strict=True))
-        line = f"As {axis} goes from {first:g} to {last:g}, the median NMSE goes from {before} to {after}."
-        lines.append(f"{where}: " * bool(where) + _reach(rows, axis, experiment) + line)
+        change = f"is {before} at both ends" if before == after else f"goes from {before} to {after}"
+        reach = _reach(rows, axis, experiment)
+        line = f"{'From' if reach else f'For {axis} from'} {first:g} to {last:g}, the median NMSE {change}."
+        lines.append(f"{where}: " * bool(where) + reach + line)
     return lines + [f"The table has {len(curves) - MOST_CURVES:,} more such curves."] * (
         len(curves) > MOST_CURVES
     )
@@ -71,4 +73,4 @@ def _reach(rows: Any, axis: str, experiment: Experiment) -> str:
         )
     else:
         where = f"at {axis} = {listed([f'{value:g}' for value in values[held]])}"
-    return f"At least {wanted:.0%} of trials are on target {where}. "
+    return f"Of {counted(rows['trials'].min(), 'trial')}, at least {wanted:.0%} are on target {where}. "

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from csnet.results.totals import UNITS
 from sensors.arrays import Floats
 
 
@@ -40,6 +41,11 @@ def level(value: float) -> str:
 def size(count: float) -> str:
     step = min(int(np.log10(max(count, 1)) // 3), 4)
     return f"{count / 1000**step:.4g} {['B', 'kB', 'MB', 'GB', 'TB'][step]}"
+
+
+def duration(seconds: float) -> str:
+    unit = next((name for name, length in UNITS.items() if seconds >= 2 * length), "seconds")
+    return f"{seconds / UNITS[unit]:.3g} {unit}"
 
 
 def counted(count: int, noun: str) -> str:

@@ -115,7 +115,7 @@ def _result(result: Result) -> Description:
         if len(set(result.statuses)) > 1
         else ""
     )
-    ending = f"{ENDINGS[result.status]}{where}: {result.rounds:.0f} rounds a window"
+    ending = f"{ENDINGS[result.status]}{where}: {counted(round(result.rounds), 'round')} a window"
     if plan.matrix in (COEFFICIENTS, *CODERS):
         ending = (
             "Decoding took no iteration" if result.status == "converged" else ENDINGS[result.status] + where

@@ -32,7 +32,7 @@ PLOTS = {  # the functions of `csnet.plots`, with their captions
     "allocation": "The rates, and the error that goes with them.",
     "convergence": "The first window's error after each step.",
     "detection": "Errors in finding the active positions, beside their prediction.",
-    "signals": "The first trial: the sensor with the greatest relative error, and a typical one.",
+    "signals": "The first trial: the sensor that does worst, and a typical one.",
     "network": "The energy that each sensor uses.",
     "errors": "The median error, with its 95% interval, and its prediction where there is one.",
     "heat_map": "Over both keys, with the threshold of long signals where theory gives one.",

@@ -5,11 +5,10 @@ from matplotlib.axes import Axes
 
 from csnet.plots.style import axes_or_new, below, legend_above, literal
 from csnet.results.runs import Result
-from csnet.results.totals import ratio
+from csnet.results.totals import UNITS
 from sensors.arrays import Floats, Ints, squares
 
 SAMPLES, POSITIONS = 400, 200  # that are shown, of a recording and of a synthetic signal
-UNITS = {"days": 86_400, "hours": 3600, "minutes": 60, "seconds": 1}
 
 
 def signals(result: Result, axes: Axes | None = None) -> Axes:
@@ -19,7 +18,8 @@ def signals(result: Result, axes: Axes | None = None) -> Axes:
     truth, estimates = (part[:, result.training :] for part in (result.signals, result.estimates))
     errors, axes = np.nan_to_num(squares(estimates - truth)), axes_or_new(axes, 4.8)
     # A large network keeps only its first sensors' signals.
-    order = np.argsort(-ratio(errors.sum(axis=1), result.totals.energy[0, : len(truth)]))
+    excess = result.totals.excess(result.plan)
+    order = np.argsort(-(result.totals.nmse if excess is None else excess)[0, : len(truth)])
     among = f" of the first {len(truth)}" * (len(truth) < len(result.plan.names))
     length = min(SAMPLES if result.scenario.real else POSITIONS, truth.shape[1])
     first = np.clip(errors[order[0]].argmax() - length // 2, 0, truth.shape[1] - length)

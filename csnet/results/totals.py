@@ -12,6 +12,7 @@ from sensors.arrays import Floats, Ints, Mask
 from sensors.links.hops import Hops
 
 DAY = 86_400  # seconds
+UNITS = {"days": DAY, "hours": 3600, "minutes": 60, "seconds": 1}
 
 
 class Scores(NamedTuple):
