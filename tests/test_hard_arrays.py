@@ -183,6 +183,7 @@ def test_the_command_names_the_method_and_exits_with_1_without_an_answer(tmp_pat
     assert not list(tmp_path.glob("out/*.npz"))
 
 
+@pytest.mark.slow
 def test_the_search_in_quick_mode(tmp_path):
     array_search.main(Script(tmp_path, quick=True))
     total = pd.read_csv(tmp_path / "array_search.csv").set_index("family").loc["all"]

@@ -68,7 +68,7 @@ def test_a_run_stays_on_loopback_and_leaves_nothing(tmp_path):
     assert error == b""
 
 
-def disturbed(tmp_path, disturb, moment="FusionActor.fuse"):
+def disturbed(tmp_path, disturb, moment="SensorActor.ask"):
     """The exit code and standard error of a run that is disturbed at that moment. It must leave nothing."""
     command = [*COMMAND, "--set", "trials=100000", "--workers", "1"]
     process = psutil.Popen(

@@ -144,3 +144,9 @@ def test_the_statistics_of_a_source_are_learned_unless_a_prior_is_given():
     assert noisy.noise_variance == pytest.approx([10 / 0.5 / 100] * 2, rel=0.1)
     stated = run(signal__source=source, signal__prior=csnet.BernoulliGaussian(0.1, 100))
     assert stated.prior.energy == pytest.approx([10, 10])
+
+
+def test_correlated_blocks_on_few_measurements():
+    blocks = [{"share": 0.75, "sparsity": 0.01}, {"share": 0.25, "sparsity": 0.35}]
+    signal = {"n": 640, "blocks": blocks, "correlation": 0.99}
+    assert holds(run({"signal": signal, "sensors": {"count": 4, "noise_variance": 1e-3}, "trials": 30}))

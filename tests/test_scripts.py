@@ -96,6 +96,7 @@ def test_joint_decoding_comes_close_to_the_oracle(quick):
     assert error["joint"] < min(error["oracle"] + 1, error["lasso"])
 
 
+@pytest.mark.slow
 def test_reliability(quick):
     tables = quick("reliability")
     found = tables["reliability"].iloc[0]

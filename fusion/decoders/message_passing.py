@@ -39,6 +39,7 @@ from sensors.steps.vamp import VampStep
 STEADY = 400  # measurements beyond the support size in every sensor, from which AMP needs no damping;
 # a real signal needs ten times as many
 SMALL_PICTURE = 256  # measurements, beyond which AMP does as well on a picture as vector AMP, and far faster
+FEW = 100  # measurements, up to which AMP settles on wrong answers for correlated signals in blocks
 LOCAL_STEPS = 8
 CROWD, CROWD_STEPS = 1000, 100  # sensors, from which one hardly moves the belief; and their local steps
 FEW_ROUNDS = 50  # below this limit a round is one step, as the plan for it assumes
@@ -143,8 +144,9 @@ class MessagePassing(Decoder):
         m = int(counts.max())
         short = solved_directly(m, prior.n) and (len(ensemble.shape) == 1 or m <= SMALL_PICTURE)
         real = ensemble.basis is not None or not prior.sparse or (own and len(prior.weights) > 1)
+        few = len(prior.weights) > 1 and prior.rank > 0 and m <= FEW
         suits = ensemble.independent or (ensemble.signless and real and m >= 10 * STEADY)
-        return self.step or ("amp" if suits and not (real and short) else "vamp")
+        return self.step or ("amp" if suits and not ((real or few) and short) else "vamp")
 
     def _informed(self, received: Received) -> Received:
         """Rounds that judged the noise for themselves would take whatever they leave for noise."""
