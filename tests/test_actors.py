@@ -150,6 +150,7 @@ def stopping_once(marker):
 
 
 @pytest.mark.parametrize("private", [True, False])
+@pytest.mark.slow
 def test_a_stopped_worker_is_replaced(backend, tmp_path, monkeypatch, private):
     monkeypatch.setattr("csnet.runtime.cluster.PATIENCE_SECONDS", 1.0)
     monkeypatch.setattr(backend, "private", private)

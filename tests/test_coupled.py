@@ -39,6 +39,7 @@ def test_one_block_has_the_threshold_of_gaussian_matrices(copies):
     assert above.max() == 0 < 0.01 < below.min()
 
 
+@pytest.mark.slow
 def test_recovery_below_the_corner_point():
     result = run("coupled", trials=10, allocation__budget=0.275)
     assert result.plan.budget <= 0.275 < csnet.theory.threshold(0.1, 2, "corner").sum()

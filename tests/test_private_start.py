@@ -111,6 +111,7 @@ def test_sigterm_while_ray_starts_leaves_nothing(tmp_path):
     assert code == -signal.SIGTERM
 
 
+@pytest.mark.slow
 def test_the_death_of_the_raylet_ends_the_run(tmp_path, monkeypatch):
     monkeypatch.setenv("RAY_health_check_period_ms", "500")  # Ray takes five of these to notice
     code, error = disturbed(tmp_path, lambda process, raylet: raylet.kill())
@@ -147,6 +148,7 @@ own()
     "own",
     [{"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)}, {"RAY_AUTH_MODE": "disabled"}],
 )
+@pytest.mark.slow
 def test_the_users_own_ray_works_before_and_after_ours(own):
     quiet = ["RAY_USAGE_STATS_ENABLED", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "RAY_ENABLE_UV_RUN_RUNTIME_ENV"]
     with tempfile.TemporaryDirectory(dir="/tmp") as folder:

@@ -62,6 +62,7 @@ def test_rounds_that_settle_below_the_transition_are_not_called_converged(mode):
     assert run(allocation__rates=[0.12, 0.12], link__mode=mode).status == "unexplained"
 
 
+@pytest.mark.slow
 def test_a_shortfall_is_what_a_plan_without_a_budget_adds():
     blocks = [{"share": 0.5, "sparsity": 0.2}, {"share": 0.5, "sparsity": 0.1}]
     network = {"signal__n": 2400, "signal__blocks": blocks, "sensors__noise_variance": 1e-3}

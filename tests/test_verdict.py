@@ -46,6 +46,7 @@ def test_costly_samples_favour_subsampling_and_the_command_fits_it(csnet_command
     )
 
 
+@pytest.mark.slow
 def test_a_way_that_misses_the_target_never_wins():
     values = VALUES.copy()
     values[:, 512:] += np.random.default_rng(0).normal(0, 0.5, (4, 512)).round(2)

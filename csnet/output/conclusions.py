@@ -73,4 +73,4 @@ def _reach(rows: Any, axis: str, experiment: Experiment) -> str:
         )
     else:
         where = f"at {axis} = {listed([f'{value:g}' for value in values[held]])}"
-    return f"Of {counted(rows['trials'].min(), 'trial')}, at least {wanted:.0%} are on target {where}. "
+    return f"Of {counted(int(rows['trials'].min()), 'trial')}, at least {wanted:.0%} are on target {where}. "
