@@ -34,8 +34,16 @@ def script(variances, pilots, noise, activity, seed, rounds):
 
 
 def rows():
-    scenario = csnet.Scenario.load("activity-detection", {"trials": TRIALS})
-    result = sorted((csnet.run(scenario, backend="local") for _ in range(3)), key=lambda run: run.seconds)[1]
+    yield from detection()
+    yield from budgets()
+
+
+def detection():
+    scenario, results = csnet.Scenario.load("activity-detection", {"trials": TRIALS}), {}
+    with csnet.session():
+        for where, backend in (("on Ray", "ray"), ("in process", "local")):
+            runs = (csnet.run(scenario, backend=backend) for _ in range(3))
+            results[where] = result = sorted(runs, key=lambda run: run.seconds)[1]
     prior, activity = result.prior, scenario.signal.sparsity
     setting = (
         prior.variances[:, 0] * prior.gains,
@@ -43,18 +51,26 @@ def rows():
         scenario.sensors.noise_variance,
     )
     errors = prior.n * (activity * result.missed_detection + (1 - activity) * result.false_alarm)
-    for rounds, aim in ((30, "3x, with no more errors"), (10, "")):
-        other = race(
-            {"script": lambda r=rounds: [script(*setting, activity, s, r) for s in range(TRIALS)]}, 1
-        )["script"]
+    scripts = race(
+        {r: lambda r=r: [script(*setting, activity, s, r) for s in range(TRIALS)] for r in (30, 10)}, 1
+    )
+    for where, rounds, aim in (
+        ("on Ray", 30, "3x, with no more errors"),
+        ("in process", 30, ""),
+        ("on Ray", 10, ""),
+    ):
+        ours, other = results[where].seconds, scripts[rounds]
         yield Row(
-            "A trial of `activity-detection`",
-            f"{duration(result.seconds / TRIALS)}, {errors:.2f} errors",
+            f"A trial of `activity-detection` {where}",
+            f"{duration(ours / TRIALS)}, {errors:.2f} errors",
             f"NumPy script, {rounds} rounds: {duration(other.seconds / TRIALS)}, "
             f"{np.mean(other.value):.2f} errors",
-            f"{other.seconds / result.seconds:.1f}x",
+            f"{other.seconds / ours:.1f}x",
             aim,
         )
+
+
+def budgets():
     for name, trials, plain in (("tracking", 100, "fusion.track"), ("coupled", 20, "sensors.matrix")):
         scenario = csnet.Scenario.load(name, {"trials": trials})
         result, other = csnet.run(scenario, backend="local"), csnet.plan(scenario.updated({plain: None}))
