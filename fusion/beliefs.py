@@ -34,19 +34,18 @@ class Pooling(Combiner):
 
     def __init__(self, weights: Floats, learn: bool, log_odds: Floats | None, groups: VarianceGroups) -> None:
         self.stated, self.weights, self.learn, self.log_odds = weights, weights, learn, log_odds
-        self.groups = groups
+        self.groups, self.positions, self.stated_odds = groups, np.diff(groups.band_edges), _log_odds(weights)
 
     def combine(self, evidence: Evidence) -> Evidence:
         if self.log_odds is not None:
             evidence = Evidence(evidence.log_ratios + self.log_odds, *evidence[1:])
         if not self.learn:
             return evidence
-        positions = np.diff(self.groups.band_edges)
-        learned = np.repeat((_log_odds(self.weights) - _log_odds(self.stated)).T, positions, axis=1)
+        learned = (_log_odds(self.weights) - self.stated_odds).T.repeat(self.positions, axis=1)
         probabilities = pool(evidence, self.weights, self.groups).probabilities[0]
         members = np.add.reduceat(probabilities, self.groups.band_edges[:-1], axis=1).T
         # Half a position's weight stays on the old values: a weight of exactly 0 or 1 could never change.
-        self.weights = np.divide(members + 0.5 * self.weights, positions[:, None] + 0.5, order="C")
+        self.weights = np.divide(members + 0.5 * self.weights, self.positions[:, None] + 0.5, order="C")
         return evidence._replace(log_ratios=evidence.log_ratios + learned)
 
     def support(self, combined: Evidence) -> Floats:

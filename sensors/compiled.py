@@ -14,7 +14,7 @@ from threadpoolctl import ThreadpoolController
 from sensors.machine import default_threads
 
 THREADED_WORK = 1_000_000  # array entries below which waking a thread costs more than it saves
-
+SHARE, MOST_SHARES = 2_000_000, 4  # entries, and shares for each thread: one that is held up then takes fewer
 PATIENCE = 20  # seconds, for another process to compile a kernel
 SPAN = 1 << 15  # positions, whose arrays stay in the cache
 _threads: int | None = None
@@ -69,11 +69,18 @@ def in_threads(task: Callable[[Any], object], items: Sequence[int] | Any, work: 
     if count <= 1:
         task(items)
         return
-    shares = [items[len(items) * i // count : len(items) * (i + 1) // count] for i in range(count)]
-    others = [_pool(os.getpid()).submit(task, share) for share in shares[1:]]
-    task(shares[0])
+    cuts = min(count * min(max(int(work / count / SHARE), 1), MOST_SHARES), len(items))
+    shares = iter([items[len(items) * i // cuts : len(items) * (i + 1) // cuts] for i in range(cuts)])
+
+    def take_turns() -> None:
+        for share in shares:
+            task(share)
+
+    others = [_pool(os.getpid()).submit(take_turns) for _ in range(count - 1)]
+    take_turns()
     for other in others:
-        other.result()
+        if not other.cancel():
+            other.result()
 
 
 def in_spans[Answer](task: Callable[[Any], Answer], edges: Any) -> list[Answer]:

@@ -47,7 +47,7 @@ class SensorGroup:
             method.step(data, prior, method.damping),
             method.denoiser(prior, data.groups),
         )
-        self.stopping = StoppingRule(method.tolerance, data.likelihood)
+        self.stopping = StoppingRule(method.tolerance, method.closing, data.likelihood)
         self.finisher = Finisher(data, prior, method.settles) if method.finish else None
 
         pseudo, memory = self.step.start()

@@ -10,7 +10,7 @@ from sensors.compiled import in_spans, kernel
 from sensors.priors.groups import VarianceGroups
 from sensors.priors.mixture import GaussianMixture
 from sensors.priors.posterior import Layout, Pooled, layout_of
-from sensors.state import PseudoData, merged
+from sensors.state import PseudoData
 
 INERTIA = 1e-3  # positions' worth of weight on the old values, which a component that is empty keeps
 
@@ -29,19 +29,39 @@ def learned(
     """
     layout, belief = layout_of(prior, groups)[1:], tuple(part[0] for part in pooled)
     sums = in_spans(lambda edges: _moments((edges, *layout), *pseudo[:2], belief, active), groups.edges)
-    members, factor_squares, cross, squares, shifts, trust = (
-        reduce(np.add, part) for part in zip(*sums, strict=True)
-    )
-    members, means = members + INERTIA, prior.means[active] + shifts / (trust + 1e-300)
-    total = (squares + INERTIA * prior.total_variances[active]) / members
-    # Whitening the factors as well (parameter expansion) learns correlation in far fewer rounds.
-    factors, variances = cross, total
-    if prior.rank:
-        root = np.linalg.cholesky((factor_squares + INERTIA * np.eye(prior.rank)) * members[..., None, None])
-        factors = (np.linalg.inv(root) @ (cross + INERTIA * prior.factors[active])[..., None])[..., 0]
-        variances = np.maximum(total - np.square(factors).sum(axis=-1), least_own * total)
-    old = prior.variances.copy(), prior.factors.copy(), prior.means.copy()
-    return GaussianMixture(prior.edges, prior.weights, *merged(old, active, (variances, factors, means)))
+    new = prior.variances.copy(), prior.factors.copy(), prior.means.copy()
+    _maximise(tuple(reduce(np.add, part) for part in zip(*sums, strict=True)), active, least_own, *new)
+    return GaussianMixture(prior.edges, prior.weights, *new)
+
+
+@kernel
+def _maximise(
+    sums: Any, active: Ints, least_own: float, variances: Floats, factors: Floats, means: Floats
+) -> None:
+    """Whitening the factors as well (parameter expansion) learns correlation in far fewer rounds."""
+    members, factor_squares, cross, squares, shifts, trust = sums
+    rank = factors.shape[3]
+    root = np.zeros((rank, rank))  # Cholesky's, of the factors' moments
+    for b, c in np.ndindex(members.shape):
+        count = members[b, c] + INERTIA
+        for j in range(rank):
+            for other in range(j + 1):
+                left = (factor_squares[b, c, j, other] + INERTIA * (j == other)) * count
+                for i in range(other):
+                    left -= root[j, i] * root[other, i]
+                root[j, other] = np.sqrt(left) if j == other else left / root[other, other]
+        for place, k in enumerate(active):
+            loading, before, shared = factors[k, b, c], variances[k, b, c], 0.0
+            for j in range(rank):
+                before += loading[j] ** 2
+                loading[j] = cross[place, b, c, j] + INERTIA * loading[j]
+                for other in range(j):
+                    loading[j] -= root[j, other] * loading[other]
+                loading[j] /= root[j, j]
+                shared += loading[j] ** 2
+            total = (squares[place, b, c] + INERTIA * before) / count
+            variances[k, b, c] = max(total - shared, least_own * total)
+            means[k, b, c] += shifts[place, b, c] / (trust[place, b, c] + 1e-300)
 
 
 @kernel

@@ -18,6 +18,7 @@ class Method:
     most_steps: int  # of a sensor in all
     damping: float
     tolerance: float  # of the stopping rule
+    closing: float  # and its wider one, where changes shrink fast
     finish: bool
     learn: bool
     least_own: float  # the share of a signal's power to which quantised messages blur what sensors share

@@ -39,6 +39,7 @@ class Progress(NamedTuple):
     lowest: Floats  # the least residual so far
     stalled: Floats  # rounds since it was reached
     updates: Floats
+    changes: Floats  # the last squared change
 
 
 @dataclass(eq=False)

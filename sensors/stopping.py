@@ -17,10 +17,14 @@ CIRCLING, SOON, LATE = 100, 10, 100
 
 
 class StoppingRule:
-    """A sensor has converged once its squared change is a share `tolerance` of the error that it expects."""
+    """A sensor has converged once its squared change is a share `tolerance` of the error that it expects.
 
-    def __init__(self, tolerance: float, likelihood: Gaussian) -> None:
-        self.tolerance, noise = float(tolerance), likelihood.noise
+    The share `closing` does for one that is through and whose changes halve, so that those to come add up to
+    less than the last.
+    """
+
+    def __init__(self, tolerance: float, closing: float, likelihood: Gaussian) -> None:
+        self.tolerances, noise = (float(tolerance), float(closing)), likelihood.noise
         self.near = np.full(len(likelihood.counts), np.inf) if noise is None else NEAR_NOISE * noise
 
     def start(self) -> Progress:
@@ -29,6 +33,7 @@ class StoppingRule:
             np.ones(count, dtype=bool),
             np.ones(count),
             np.full(count, np.inf),
+            np.zeros(count),
             np.zeros(count),
             np.zeros(count),
         )
@@ -42,7 +47,7 @@ class StoppingRule:
         count = _judge(
             (new.mean.view(float), new.variance),
             before,
-            self.tolerance,
+            self.tolerances,
             self.near,
             state.progress[:],
             stepping,
@@ -51,11 +56,11 @@ class StoppingRule:
 
 
 @kernel
-def _judge(new: Any, before: Any, tolerance: float, near: Floats, progress: Any, active: Ints) -> int:
+def _judge(new: Any, before: Any, tolerances: Any, near: Floats, progress: Any, active: Ints) -> int:
     """Move the sensors that need a step to the front of `active`, and count them."""
     (mean, variance), (previous, residual) = new, before
-    unconverged, nmse, lowest, stalled, updates = progress
-    count = 0
+    unconverged, nmse, lowest, stalled, updates, changes = progress
+    (tolerance, closing), count = tolerances, 0
     for place, k in enumerate(active):
         change = energy = 0.0
         for i in range(mean.shape[1]):
@@ -68,6 +73,9 @@ def _judge(new: Any, before: Any, tolerance: float, near: Floats, progress: Any,
             stalled[k], lowest[k] = 0, residual[k]
         through = nmse[k] < SMALL_NMSE and residual[k] < near[k]
         allowed = tolerance * (CIRCLING if stalled[k] >= (SOON if through else LATE) else 1)
+        if through and change < changes[k] / 2:
+            allowed = max(allowed, closing)
+        changes[k] = change
         unconverged[k] = change > allowed * min(error, energy) + EXACT * energy
         if unconverged[k] or not through:
             active[count], count = k, count + 1

@@ -89,6 +89,17 @@ def test_large_matrices_in_pieces_and_in_16_bits(exact, tolerance):
     assert np.linalg.norm(back[0] - expected) < tolerance * np.linalg.norm(expected)
 
 
+@pytest.mark.parametrize(("entry", "scale"), [(1e3, 1.0), (1e7, 1.0), (1.0, 1e-20), (1.0, 1e20)])
+def test_16_bits_give_way_where_they_cannot_hold_the_entries(entry, scale):
+    random = np.random.default_rng(0)
+    matrix, x = random.normal(size=(1400, 3000)) * scale, random.normal(size=(1, 3000))
+    matrix[1, 1] *= entry
+    operator, power, _ = taken_in([matrix], exact=False)
+    residual, _ = operator.fused(x, np.zeros(1400), np.arange(1))
+    assert np.linalg.norm(residual + matrix @ x[0]) < 3e-4 * np.linalg.norm(residual)
+    assert power[0] == pytest.approx(np.square(matrix).sum(axis=0), rel=1e-4, abs=0)
+
+
 @given(seeds, st.integers(1, 30), st.integers(1, 30), st.integers(1, 12))
 def test_a_lazy_matrix_is_one_matrix_for_life(seed, m, n, rounds):
     random = np.random.default_rng(seed)

@@ -285,7 +285,8 @@ class Fusion(Section):
     finish: bool = True
     """Solve directly once the support is clear, where that is faster."""
     tolerance: NonNegative = 0.001
-    """A sensor has converged once its squared change is this share of the error it expects."""
+    """A sensor has converged once its squared change is this share of the error it expects. In an upload, ten
+    times that, up to 0.01, does once the changes halve each round."""
     max_rounds: Annotated[Count, Field(le=100000)] | None = None
     """Of exchanges. Default: 500, falling to 100 between n = 200,000 and 1,000,000."""
     local_steps: Annotated[Count, Field(le=1000)] | None = None

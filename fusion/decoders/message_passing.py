@@ -44,6 +44,7 @@ LOCAL_STEPS = 8
 CROWD, CROWD_STEPS = 1000, 100  # sensors, from which one hardly moves the belief; and their local steps
 FEW_ROUNDS = 50  # below this limit a round is one step, as the plan for it assumes
 TRAVELLING = 0.1  # of the tolerance, for the one block in which a coupled recovery is moving
+CLOSE = 0.01  # of the error: 0.04 dB
 EVIDENCE_RANGE = 40  # on the arsinh scale, generously
 
 Halves = tuple[Any, Any]  # what makes the sensors' denoiser, and what makes fusion's combiner
@@ -126,6 +127,9 @@ class MessagePassing(Decoder):
             tolerance=max(
                 self.tolerance * (TRAVELLING / len(prior.weights) if ensemble.travels else 1), blur / 2
             ),
+            closing=0.0
+            if linked
+            else min(10 * self.tolerance, CLOSE),  # stale evidence too makes changes small
             finish=getattr(self, "finish", False) and (prior.gaussian or not learn),
             learn=learn,
             least_own=blur + 1e-9,

@@ -1,19 +1,32 @@
-"""Large matrices, held in 16 bits for as long as the residual is too large to tell the difference.
+"""Large matrices, held in half precision for as long as the residual is too large to tell the difference.
 
 A round is limited by the bytes that it reads, so this halves its time.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
+from typing import Any
 
+import numba
 import numpy as np
+from llvmlite import ir
+from numba.core.registry import cpu_target
+from numba.extending import intrinsic
 
 from sensors.arrays import Floats, Ints
+from sensors.compiled import kernel
 from sensors.operators.base import Operator
 from sensors.operators.stored import Stored
 
-RANGE = 8  # deviations that 16 bits span on either side, so rounding is 5e-9 of a measurement's power
-FINE_FROM = 2e-6  # a residual's share of that power, below which rounding would add more than 0.01 dB
+SAMPLED_ROWS = 8
+# Rounding is 4e-8 of a measurement's power, which adds 0.02 dB to a residual with this share of that power.
+FINE_FROM = 1e-5
+
+
+def native() -> bool:
+    """Whether the processor that kernels are compiled for converts half precision. LLVM cannot otherwise."""
+    triple, _, features = cpu_target.target_context.codegen().magic_tuple()
+    return bool("+f16c" in features or triple.startswith(("aarch64", "arm64")))
 
 
 class SixteenBit(Operator):
@@ -23,6 +36,19 @@ class SixteenBit(Operator):
         self.n, self.starts = codes.n, codes.starts
         self.first: Floats | None = None
         self.refined = False
+
+    @classmethod
+    def of(cls, matrices: Sequence[Floats], make_fine: Callable[[], Stored]) -> tuple[SixteenBit, Floats]:
+        """Also the squared norms of the columns, which are not finite where 16 bits will not do."""
+        samples = (matrix[:: max(len(matrix) // SAMPLED_ROWS, 1)] for matrix in matrices)
+        squares = [
+            np.einsum("ij,ij", rows, rows, dtype=float, casting="unsafe") / rows.size for rows in samples
+        ]
+        steps = np.sqrt(squares)
+        steps[(steps < 1e-9) | (steps > 1e9)] = np.nan
+        codes, power = Stored.copied(matrices, np.uint16, lambda k, rows, own: _code(rows, own, 1 / steps[k]))
+        power[power > np.finfo(np.float16).max.item() ** 2] = np.inf
+        return cls(codes, steps, make_fine), power * np.square(steps[:, None])
 
     @cached_property
     def fine(self) -> Stored:
@@ -49,3 +75,21 @@ class SixteenBit(Operator):
 
     def _energy(self, residual: Floats) -> Floats:
         return np.add.reduceat(np.square(residual), self.starts[:-1])
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _half(context: Any, value: Any) -> Any:
+    return numba.uint16(value), lambda context, code, signature, given: code.bitcast(
+        code.fptrunc(given[0], ir.HalfType()), ir.IntType(16)
+    )
+
+
+@kernel
+def _code(source: Floats, codes: Floats, gain: float) -> Floats:
+    power, single = np.zeros(source.shape[1], np.float32), np.float32(gain)
+    for a in range(len(source)):
+        for i in range(len(power)):
+            value = np.float32(source[a, i]) * single
+            codes[a, i] = _half(value)
+            power[i] += value * value
+    return power

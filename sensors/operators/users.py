@@ -10,25 +10,23 @@ from sensors.arrays import (
     Floats,
     Ints,
     doubled,
-    edges_of,
     energy_of,
     finite_array,
     number_array,
     row_squares,
     squares,
 )
-from sensors.compiled import in_threads, kernel
+from sensors.compiled import kernel
 from sensors.errors import InputError
 from sensors.operators.base import Operator
 from sensors.operators.products import Products
-from sensors.operators.sixteen_bit import RANGE, SixteenBit
+from sensors.operators.sixteen_bit import SixteenBit, native
 from sensors.operators.stack import Stack
 from sensors.operators.stored import Stored
 
 SAMPLED_ROWS = 32
 PROBES = 64  # random products, from which an operator's column norms are estimated
 LARGE = 4_000_000  # entries, from which a round waits for memory rather than for the cache
-LARGEST_CODE = 2**15 - 1
 
 
 def usable(matrix: Any, name: str, dense: bool, real: bool = True) -> Any:
@@ -96,26 +94,19 @@ def taken_in(matrices: Sequence[Any], exact: bool = True) -> tuple[Operator, Flo
         power: Floats = np.array([_column_power(matrix) for matrix in matrices])
         _refuse_unusable(power)
         return Stack([aslinearoperator(matrix) for matrix in matrices]), power, False
-    counts, random = np.array([len(matrix) for matrix in matrices]), np.random.default_rng(0)
-    samples = [doubled(a[random.choice(len(a), min(len(a), SAMPLED_ROWS), replace=False)]) for a in matrices]
+    counts = np.array([len(matrix) for matrix in matrices])
     operator: Operator | None = None
     if np.iscomplexobj(matrices[0]):
         _, firsts, which = np.unique(list(map(id, matrices)), return_index=True, return_inverse=True)
         operator = Products([doubled(matrices[k]) for k in firsts], which)
         power = np.array([row_squares(matrix.T) for matrix in operator.matrices])[which]
-        _refuse_unusable(power)
-    elif not exact and counts.sum() * matrices[0].shape[1] >= LARGE:
-        with np.errstate(all="ignore"):
-            steps = RANGE * np.sqrt([energy_of(rows) / rows.size for rows in samples]) / LARGEST_CODE
-        if ((steps > 1e-12) & (steps < 1e6)).all():
-            codes, power, fits = _copied(matrices, np.int16, steps)
-            if fits and even(power, counts):
-                operator = SixteenBit(
-                    codes, steps, lambda: _copied(matrices, np.float32, np.ones(len(steps)))[0]
-                )
+    elif not exact and counts.sum() * matrices[0].shape[1] >= LARGE and native():
+        operator, power = SixteenBit.of(matrices, lambda: _single(matrices)[0])
+        operator = operator if np.isfinite(power).all() and even(power, counts) else None
     if operator is None:
-        operator, power, _ = _copied(matrices, np.float32, np.ones(len(counts)))
-    return operator, power, all(map(_like_chance, samples, counts, power, strict=True))
+        operator, power = _single(matrices)
+    _refuse_unusable(power)
+    return operator, power, all(map(_like_chance, matrices, power, strict=True))
 
 
 def mean_column_power(matrix: Any) -> float:
@@ -151,44 +142,19 @@ def even(power: Floats, counts: Ints) -> bool:
     return bool(power.all() and (power.var(axis=1) <= 2.5 / counts * power.mean(axis=1) ** 2).all())
 
 
-def _copied(matrices: Sequence[Floats], dtype: type, steps: Floats) -> tuple[Stored, Floats, bool]:
-    """In multiples of `steps`; also the columns' powers, and whether every entry fitted 16 bits."""
-    starts, n = edges_of([len(matrix) for matrix in matrices]), matrices[0].shape[1]
-    entries, power, beyond = (
-        np.empty((starts[-1], n), dtype),
-        np.zeros((len(matrices), n)),
-        np.zeros(len(matrices)),
-    )
-
-    def take_in(sensors: Sequence[int]) -> None:
-        for k in sensors:
-            source = np.ascontiguousarray(
-                matrices[k], np.float32 if matrices[k].dtype == np.float32 else float
-            ).view()
-            source.flags.writeable = False  # one compiled form then serves read-only arrays and the others
-            beyond[k] = _copy(
-                source, 1 / steps[k], dtype is np.int16, entries[starts[k] : starts[k + 1]], power[k]
-            )
-
-    in_threads(take_in, range(len(matrices)), entries.size)
-    _refuse_unusable(power)
-    return Stored(entries, starts), power, not beyond.any()
+def _single(matrices: Sequence[Floats]) -> tuple[Stored, Floats]:
+    return Stored.copied(matrices, np.float32, lambda _, rows, entries: _copy(rows, entries))
 
 
 @kernel
-def _copy(source: Floats, gain: float, whole: bool, entries: Floats, power: Floats) -> int:
-    beyond = 0
+def _copy(source: Floats, entries: Floats) -> Floats:
+    power = np.zeros(source.shape[1])
     for a in range(len(source)):
         row, copy = source[a], entries[a]
         for i in range(len(row)):
-            value = np.float64(row[i])
+            copy[i] = value = np.float64(row[i])
             power[i] += value * value
-            beyond += 1 if abs(value * gain) > LARGEST_CODE else 0
-            if whole:
-                copy[i] = np.int32(np.rint(value * gain))  # 64-bit whole numbers would not be vectorised
-            else:
-                copy[i] = value * gain
-    return beyond
+    return power
 
 
 def _refuse_unusable(power: Floats) -> None:
@@ -199,12 +165,13 @@ def _refuse_unusable(power: Floats) -> None:
             raise InputError(f"sensor {k + 1}'s matrix: rescale it to entries between 1e-25 and 1e25")
 
 
-def _like_chance(sample: Floats, m: int, power: Floats) -> bool:
+def _like_chance(matrix: Floats, power: Floats) -> bool:
     """Whether a sample of rows has about the equal lengths and the small overlaps that chance gives."""
-    used = np.count_nonzero(power)
+    m, used = len(matrix), np.count_nonzero(power)
     if m < 2 or not used:
         return False
-    rows = sample * np.divide(m / used, power, where=power > 0, out=np.zeros(len(power))) ** 0.5
+    rows = doubled(matrix[np.random.default_rng(0).choice(m, count := min(m, SAMPLED_ROWS), replace=False)])
+    rows *= np.divide(m / used, power, where=power > 0, out=np.zeros(len(power))) ** 0.5
     gram = rows @ rows.conj().T
-    overlaps = squares(gram[np.triu_indices(len(rows), 1)]).mean()
-    return bool(m * overlaps + gram.diagonal().real.var() < 1.3 * m / used + 0.05)
+    overlaps = (energy_of(gram) - energy_of(lengths := gram.diagonal().real)) / (count * (count - 1))
+    return bool(m * overlaps + lengths.var() < 1.3 * m / used + 0.05)

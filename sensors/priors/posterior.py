@@ -78,8 +78,7 @@ def pool(total: Evidence | Belief, weights: Floats, groups: VarianceGroups) -> P
     ratios, information, covariance = total[:3] if total[0].ndim == 3 else (part[None] for part in total[:3])
     log_det = np.zeros(covariance.shape[:3])
     if covariance.size:
-        precision = covariance + np.eye(covariance.shape[-1])
-        covariance, log_det = np.linalg.inv(precision), np.linalg.slogdet(precision)[1]
+        _invert(covariance := covariance.copy(), log_det)
     factors, odds = np.zeros(information.shape), np.empty(ratios.shape)
 
     def fill(edges: Ints) -> None:
@@ -137,6 +136,28 @@ def _evidence(
                         vector[i] += strength * (data[i].real - centre)
                     for other in range(rank):
                         added[slot, g, c, j, other] += strength * loading[other]
+
+
+@kernel
+def _invert(matrices: Floats, log_det: Floats) -> None:
+    """From the precision that evidence adds to the factors' own, their covariance in place.
+
+    The matrices are tiny, so that LAPACK's calls would take far longer than Gauss and Jordan's steps.
+    """
+    rank = matrices.shape[-1]
+    for index in np.ndindex(log_det.shape):
+        matrix = matrices[index]
+        for pivot in range(rank):
+            matrix[pivot, pivot] += 1
+            size, matrix[pivot, pivot] = matrix[pivot, pivot], 1.0
+            log_det[index] += np.log(abs(size))
+            for j in range(rank):
+                matrix[pivot, j] /= size
+            for other in range(rank):
+                if other != pivot:
+                    share, matrix[other, pivot] = matrix[other, pivot], 0.0
+                    for j in range(rank):
+                        matrix[other, j] -= share * matrix[pivot, j]
 
 
 @kernel
