@@ -1,17 +1,19 @@
 """Fitting a prior to training signals: in each band, a Gaussian scale mixture across the sensors."""
 
 from dataclasses import replace
+from functools import reduce
 
 import numpy as np
-from scipy.special import softmax
 
 from sensors.arrays import Floats, Ints
 from sensors.bases import smooth_spectrum
-from sensors.compiled import in_threads, serial_blas
+from sensors.compiled import mapped, serial_blas
 from sensors.priors.mixture import GaussianMixture
+from sensors.priors.posterior import LEAST_LOG_ODDS
 
 COMPONENTS = 3
 MAX_RANK = 4
+FEW = 100  # sensors
 GENERIC = {  # components' weights and variances, and the common factor's loading, by a window's dimensions
     1: ([0.6, 0.3, 0.1], [1, 10, 64], 0.8),
     2: ([0.7, 0.24, 0.06], [1, 40, 1000], 0.99),
@@ -27,14 +29,19 @@ def fit_prior(coefficients: Floats, edges: Ints, components: int = COMPONENTS) -
     weights = np.empty((len(edges) - 1, components))
     variances = np.empty((sensors, *weights.shape))
     factors = np.empty((*variances.shape, rank))
-    rounding = 1e-9 * np.sqrt(np.square(coefficients).mean(axis=(0, 2)))
+    rounding = 1e-9 * np.sqrt(
+        np.einsum("wki,wki->k", coefficients, coefficients) * sensors / coefficients.size
+    )
     most = min(MAX_SAMPLES, max(MAX_VALUES // sensors, MAX_SAMPLES // 4))
 
     def fit(band: int) -> None:
         start, stop = edges[band : band + 2]
-        samples = coefficients[:, :, start:stop].transpose(0, 2, 1).reshape(-1, sensors)
-        if len(samples) > most:
-            samples = samples[np.random.default_rng(0).choice(len(samples), most, replace=False)]
+        count = len(coefficients) * (stop - start)
+        drawn = (
+            np.random.default_rng(0).choice(count, most, replace=False) if count > most else np.arange(count)
+        )
+        windows, places = np.divmod(np.sort(drawn), stop - start)
+        samples = coefficients[windows, :, start + places]
         size = np.sqrt(np.mean(np.square(samples), axis=0))
         size[size < rounding] = 0.0  # such as the constant, once the mean is gone
         weights[band], scales, own, loadings = _scale_mixture(
@@ -43,9 +50,8 @@ def fit_prior(coefficients: Floats, edges: Ints, components: int = COMPONENTS) -
         variances[:, band] = np.outer(own * size**2, scales)
         factors[:, band] = (loadings * size[:, None])[:, None, :] * np.sqrt(scales)[:, None]
 
-    with serial_blas():  # the bands grow, so threads take turns
-        bands = [*range(0, len(weights), 2), *range(1, len(weights), 2)]
-        in_threads(lambda own: list(map(fit, own)), bands, 10 * coefficients.size)
+    with serial_blas():
+        mapped(fit, range(len(weights))[::-1], 10 * coefficients.size)
     prior = GaussianMixture(edges, weights, variances, factors)
     if rounding.any() and not rounding.all():  # a sensor that was silent in training may not stay so
         variances = np.where(
@@ -100,15 +106,20 @@ def _scale_mixture(samples: Floats, rank: int, components: int) -> tuple[Floats,
     weights, scales = np.full(components, 1 / components), np.geomspace(0.2, 5, components)
     inverse_scale, own = np.ones(count), np.full(sensors, 0.1)
     span: Floats = np.random.default_rng(0).normal(size=(sensors, min(2 * rank, sensors)))
+    samples = samples.astype(np.float32)  # far finer than what is estimated from them, and twice as fast
+    squares, least = np.square(samples), 0.1 * sensors / (count + sensors)
     for _ in range(12):
-        weighted = samples * np.sqrt(inverse_scale / count)[:, None]
-        own, loadings, span = _factor(weighted, own, span, rank, least=0.1 * sensors / (count + sensors))
-        white, pulled = samples / np.sqrt(own), loadings / np.sqrt(own)[:, None]
-        along = np.square(white @ pulled) / (1 + np.square(pulled).sum(axis=0))  # the factors are orthogonal
-        distance = np.maximum(np.square(white).sum(axis=1) - along.sum(axis=1), 0) / sensors
+        shares = (inverse_scale / count).astype(np.float32)
+        own, loadings, span = _factor(samples, shares, shares @ squares, own, span, rank, least)
+        pulled = loadings / own[:, None]
+        along = np.square(samples @ pulled.astype(np.float32))  # the factors are orthogonal
+        explained = along @ (1 / (1 + (pulled * loadings).sum(axis=0)))
+        distance = np.maximum(squares @ (1 / own).astype(np.float32) - explained, 0) / sensors
         for _ in range(3):
             log_odds = (np.log(weights) - sensors / 2 * np.log(scales))[:, None]
-            labels = softmax(log_odds - sensors / 2 * distance / scales[:, None], axis=0)
+            labels = log_odds - np.outer(sensors / 2 / scales, distance)
+            np.exp(np.maximum(labels - labels.max(axis=0), LEAST_LOG_ODDS), out=labels)
+            labels /= labels.sum(axis=0)
             members = labels.sum(axis=1) + 1e-3
             weights, scales = members / members.sum(), (labels @ distance + 1e-3 * scales) / members
             scales = np.maximum(scales, 1e-6 * scales.max())
@@ -119,23 +130,29 @@ def _scale_mixture(samples: Floats, rank: int, components: int) -> tuple[Floats,
 
 
 def _factor(
-    samples: Floats, own: Floats, span: Floats, rank: int, least: float
+    samples: Floats, shares: Floats, total: Floats, own: Floats, span: Floats, rank: int, least: float
 ) -> tuple[Floats, Floats, Floats]:
-    """Steps of factor analysis of `samples.T @ samples`. No sensor's own share falls below `least`.
+    """Steps of factor analysis of the samples' moments under these `shares`, whose diagonal is `total`.
 
-    The leading eigenvectors are followed by subspace iteration from `span`, in time linear in the sensors.
+    No sensor's own share falls below `least`. The leading eigenvectors are followed by subspace iteration
+    from `span`, in time linear in the sensors.
     """
-    total = np.maximum(np.square(samples).sum(axis=0), 1e-12)
-    loadings = np.zeros((len(own), 0))
+    total, loadings = np.maximum(total, 1e-12, dtype=float), np.zeros((len(own), 0))
     if not rank:
         return total, loadings, span
+    weighted = samples * shares[:, None]
+    # Where the sensors are few, the moments themselves are cheaper than so many products.
+    parts = [samples.T @ weighted] if len(own) <= FEW else [weighted, samples.T]
+
+    def whitened(span: Floats, root: Floats) -> Floats:
+        return reduce(lambda right, left: left @ right, parts, (span / root).astype(np.float32)) / root
+
     for _ in range(3):
         if loadings.size:
             own = np.maximum(total - np.square(loadings).sum(axis=1), least * total)
         root = np.sqrt(own)[:, None]
-        span = np.linalg.qr(samples.T @ (samples @ (span / root)) / root)[0]
-        along = samples @ (span / root)
-        strengths, rotation = np.linalg.eigh(along.T @ along)
+        span = np.linalg.qr(whitened(span, root))[0]
+        strengths, rotation = np.linalg.eigh(span.T @ whitened(span, root))
         span = span @ rotation
         loadings = root * span[:, -rank:] * np.sqrt(np.maximum(strengths[-rank:] - 1, 0))
     return own, loadings, span

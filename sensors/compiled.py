@@ -83,17 +83,20 @@ def in_threads(task: Callable[[Any], object], items: Sequence[int] | Any, work: 
             other.result()
 
 
+def mapped[Item, Answer](task: Callable[[Item], Answer], items: Sequence[Item], work: float) -> list[Answer]:
+    """`task` of each item, as `in_threads` shares them."""
+    answers: dict[int, Answer] = {}
+    in_threads(lambda own: answers.update({i: task(items[i]) for i in own}), range(len(items)), work)
+    return [answers[i] for i in range(len(items))]
+
+
 def in_spans[Answer](task: Callable[[Any], Answer], edges: Any) -> list[Answer]:
     """Call `task` on `edges`, clipped to each span of the positions. Threads do not change the spans."""
     if edges[-1] <= SPAN:
         return [task(edges)]
-    starts, answers = range(0, edges[-1], SPAN), dict[int, Answer]()
-    in_threads(
-        lambda own: answers.update((start, task(edges.clip(start, start + SPAN))) for start in own),
-        starts,
-        20 * edges[-1],
+    return mapped(
+        lambda start: task(edges.clip(start, start + SPAN)), range(0, edges[-1], SPAN), 20 * edges[-1]
     )
-    return [answers[start] for start in starts]
 
 
 @cache

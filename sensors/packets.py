@@ -1,6 +1,7 @@
 """One sensor's window as the bytes that go on the air. docs/packets.md specifies them."""
 
 import math
+from operator import lshift
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ VERSION = 2  # version 1 always had the range of its largest value, and one pack
 GAPPED = 4  # the same, for a window whose gaps a further packet tells of
 FULL_BITS = 32  # of a value, where none are asked for: finer than any decoder resolves
 FIELDS = 4, 16, 33, 11  # the bits of the header's version, tag, position and range
+SHIFTS = [sum(FIELDS[i + 1 :]) for i in range(len(FIELDS))]
 HEADER = sum(FIELDS) // 8
 MOST_PLANNED_BITS = 16  # and up to which the quantiser is the likelihood
 COARSE_BITS = 4  # up to which the range is fitted, and leaves the largest values out
@@ -45,10 +47,10 @@ class Header(NamedTuple):
     @classmethod
     def of(cls, payload: bytes) -> Header:
         word = int.from_bytes(payload[:HEADER])
-        return cls._make(word >> sum(FIELDS[i + 1 :]) & 2**bits - 1 for i, bits in enumerate(FIELDS))
+        return cls._make([word >> shift & 2**bits - 1 for shift, bits in zip(SHIFTS, FIELDS, strict=True)])
 
     def packed(self) -> bytes:
-        return sum(value << sum(FIELDS[i + 1 :]) for i, value in enumerate(self)).to_bytes(HEADER)
+        return sum(map(lshift, self, SHIFTS, strict=True)).to_bytes(HEADER)
 
     def step(self, bits: int) -> float:
         """Of the quantiser. Range 0 says that all values are zero."""
@@ -104,7 +106,7 @@ def pack(
 
     def digits(part: Floats, width: int) -> Ints:
         codes = np.floor(part / (header.step(bits) or 1)) + 2 ** (width - 1)
-        return to_digits(np.clip(codes, 0, 2**width - 1), width)
+        return to_digits(np.minimum(np.maximum(codes, 0.0), 2.0**width - 1), width)
 
     level = digits(mean, bits + headroom)
     if rest is not None:

@@ -40,6 +40,7 @@ class Progress(NamedTuple):
     stalled: Floats  # rounds since it was reached
     updates: Floats
     changes: Floats  # the last squared change
+    halvings: Floats  # of that, in a row
 
 
 @dataclass(eq=False)

@@ -14,6 +14,7 @@ SMALL_NMSE, NEAR_NOISE = 0.02, 30  # below both, in error and in residual over n
 # At small n an estimate can circle its fixed point for ever. Once the residual has stopped reaching new lows,
 # a larger change counts as none: soon if the sensor is through, and late if it may yet break through.
 CIRCLING, SOON, LATE = 100, 10, 100
+STEADY = 4  # halvings of the change in a row, which are no chance
 
 
 class StoppingRule:
@@ -33,9 +34,7 @@ class StoppingRule:
             np.ones(count, dtype=bool),
             np.ones(count),
             np.full(count, np.inf),
-            np.zeros(count),
-            np.zeros(count),
-            np.zeros(count),
+            *np.zeros((4, count)),
         )
 
     def judge(self, state: State, new: Posterior, active: Ints) -> tuple[Progress, Ints]:
@@ -59,7 +58,7 @@ class StoppingRule:
 def _judge(new: Any, before: Any, tolerances: Any, near: Floats, progress: Any, active: Ints) -> int:
     """Move the sensors that need a step to the front of `active`, and count them."""
     (mean, variance), (previous, residual) = new, before
-    unconverged, nmse, lowest, stalled, updates, changes = progress
+    unconverged, nmse, lowest, stalled, updates, changes, halvings = progress
     (tolerance, closing), count = tolerances, 0
     for place, k in enumerate(active):
         change = energy = 0.0
@@ -73,9 +72,9 @@ def _judge(new: Any, before: Any, tolerances: Any, near: Floats, progress: Any, 
             stalled[k], lowest[k] = 0, residual[k]
         through = nmse[k] < SMALL_NMSE and residual[k] < near[k]
         allowed = tolerance * (CIRCLING if stalled[k] >= (SOON if through else LATE) else 1)
-        if through and change < changes[k] / 2:
+        halvings[k], changes[k] = (halvings[k] + 1) * (change < changes[k] / 2), change
+        if through and halvings[k] >= STEADY:
             allowed = max(allowed, closing)
-        changes[k] = change
         unconverged[k] = change > allowed * min(error, energy) + EXACT * energy
         if unconverged[k] or not through:
             active[count], count = k, count + 1

@@ -157,7 +157,9 @@ def _carry_out(label: str, name: str, options: dict[str, Any], *arguments: Any, 
         from csnet.runtime.sessions import session_while
 
         private = options["backend"] == "ray" and not options["address"]
-        with session_while(_load) if private else nullcontext():
+        with session_while(_load) if private else nullcontext() as backend:
+            if backend and name == "run":
+                backend.anticipate()
             scenario = loaded(options["scenario"], options["changes"])
             return getattr(csnet, name)(scenario, *arguments, **shared, **more, progress=progress)
 

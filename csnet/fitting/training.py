@@ -141,9 +141,10 @@ def _windows(signals: Recorded, start: int, stop: int, subsampled: bool) -> Floa
     firsts = np.linspace(start, stop - length, most).astype(int)
     windows = np.array([without_gaps(signals.samples(first)) for first in firsts])
     seen = windows[..., length // 32 :: max(length // 16, 1)] if subsampled else windows
-    return np.where(
-        np.ptp(windows, axis=-1, keepdims=True) > 0, windows - seen.mean(axis=-1, keepdims=True), 0.0
-    )
+    constant = np.ptp(windows, axis=-1) == 0
+    windows -= seen.mean(axis=-1, keepdims=True)
+    windows[constant] = 0.0
+    return windows
 
 
 def _centred(signals: Recorded, start: int) -> Floats:

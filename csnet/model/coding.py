@@ -1,6 +1,7 @@
 """Setting up a coder on the node, by trying it on training windows."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -11,11 +12,13 @@ from fusion.recordings.profile import Profile
 from fusion.recordings.profiling import fit_profile
 from sensors.arrays import Floats
 from sensors.coders.coders import CODERS, OCTAVE, Coder, Transform
+from sensors.compiled import mapped
 from sensors.encoder import without_gaps
 from sensors.errors import InputError
 from sensors.frames import Framing
 
 TRIED_VALUES = 400_000  # in the windows on which a coder is tried, unless two have more
+PASS = 50  # array entries that are as much work as coding one value
 NOISE_PEAK = 4  # deviations
 
 
@@ -123,10 +126,13 @@ def _tuned(coder: Coder, windows: list[Floats], framing: Framing) -> tuple[Coder
 
 def _measured(coder: Coder, windows: list[Floats], framing: Framing) -> tuple[Coder, Floats]:
     """With its traffic in these windows. Also each sensor's mean squared error there."""
-    sizes, errors, counts = np.zeros((3, len(coder.codes)))
-    for number, window in enumerate(windows):
-        payloads = coder.payloads(window, number * framing.length, 0, framing)
-        sizes += [sum(map(len, own)) for own in payloads]
-        errors += np.nansum(np.square(coder.unpack(payloads, framing)[0] - window), axis=1)
-        counts += np.count_nonzero(~np.isnan(window), axis=1)
+
+    def tried(number: int) -> list[Any]:
+        payloads = coder.payloads(window := windows[number], number * framing.length, 0, framing)
+        errors = np.nansum(np.square(coder.unpack(payloads, framing)[0] - window), axis=1)
+        return [[sum(map(len, own)) for own in payloads], errors, np.count_nonzero(~np.isnan(window), axis=1)]
+
+    sizes, errors, counts = np.sum(
+        mapped(tried, range(len(windows)), PASS * windows[0].size * len(windows)), axis=0
+    )
     return replace(coder, traffic=sizes / len(windows)), errors / np.maximum(counts, 1)

@@ -87,8 +87,11 @@ class FusionActor(Actor):
             warm_up()
 
     @relayed
-    def upload(self, job: Job, model: Model) -> tuple[Ending, list[Report]]:
-        return Backend().upload(*copied((job, model)))
+    def upload(self, job: Job, model: Model | None) -> tuple[Ending, list[Report]]:
+        """With no model, the last one stands."""
+        if model:
+            self.model = copied(model)
+        return Backend().upload(copied(job), self.model)
 
     @relayed
     def fuse(self, ticket: Ticket, rounds: Rounds, edges: Any, solo: list[int]) -> Ending:

@@ -37,6 +37,7 @@ class RayBackend(Backend):
         self.tag = f"csnet_{ray.get_runtime_context().get_job_id()}_"  # begins our workers' process titles
         self.planner: Any = None
         self.fusion: Any = None
+        self.model: Model | None = None  # that fusion holds
         self.sensors: list[Any] = []
         self.sources: Sources = {}
         self.needs: Sequence[float] = [0.0]  # each group's bytes
@@ -65,6 +66,12 @@ class RayBackend(Backend):
             self.planner = self.planner or self._start(PlannerActor)
             return cast(Answer, self._get([self.planner.ask.remote(method, *arguments)])[0])
 
+    def anticipate(self) -> None:
+        """Start the actors that every run has, so that they import while the driver reads and trains."""
+        with self._watching():
+            self.planner = self.planner or self._start(PlannerActor)
+            self.fusion = self.fusion or self._start(FusionActor)
+
     def prepare(self, groups: int) -> None:
         self.launch(groups)
         if self.starting:
@@ -72,7 +79,7 @@ class RayBackend(Backend):
                 (_, *self.placement), self.starting = self._get(self.starting), []
 
     def launch(self, groups: int) -> None:
-        if self.fusion and len(self.sensors) == groups:
+        if self.places and len(self.sensors) == groups:
             return
         try:
             self.places = places = self._placed(max(groups, 1))
@@ -104,7 +111,9 @@ class RayBackend(Backend):
 
     def upload(self, job: Job, model: Model) -> tuple[Ending, list[Report]]:
         with self._watching():
-            return cast(tuple[Ending, list[Report]], self._get([self.fusion.upload.remote(job, model)])[0])
+            reply = self.fusion.upload.remote(job, None if model is self.model else model)
+            self.model = model
+            return cast(tuple[Ending, list[Report]], self._get([reply])[0])
 
     def on_each(self, function: Callable[..., Any], common: Any, own: Sequence[Any]) -> list[Any]:
         with self._watching():
@@ -140,7 +149,8 @@ class RayBackend(Backend):
     def close(self) -> None:
         for actor in filter(None, [self.planner, self.fusion, *self.sensors]):
             ray.kill(actor)
-        self.planner, self.fusion, self.sensors, self.places, self.starting = None, None, [], [], []
+        self.planner = self.fusion = self.model = None
+        self.sensors, self.places, self.starting = [], [], []
 
     def _placed(self, groups: int) -> list[Node]:
         needs = [self.needs[g % len(self.needs)] + PROCESS_BYTES for g in range(groups)]

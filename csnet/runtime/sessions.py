@@ -73,16 +73,16 @@ def backend_named(name: str, address: str | None = None, workers: int | None = N
 
 
 @contextmanager
-def session_while(loading: Callable[[], object]) -> Iterator[None]:
+def session_while(loading: Callable[[], object]) -> Iterator[RayBackend]:
     """Ray's start is mostly waiting, in which another thread can load what comes next."""
     import ray  # noqa: F401  (first, as the two share libraries)
 
     with ThreadPoolExecutor() as pool:
         loaded = pool.submit(loading)
-        with session():
+        with session() as backend:
             loaded.result()
             gc.freeze()  # or Ray's shutdown and the exit would each search all modules for garbage
-            yield
+            yield backend
 
 
 def on_this_machine(name: str, address: str | None) -> bool:

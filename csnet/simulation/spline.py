@@ -8,6 +8,8 @@ from scipy.interpolate import make_interp_spline
 from sensors.arrays import Floats
 from sensors.encoder import without_gaps
 
+AT_ONCE = 300_000  # values
+
 
 def interpolation_error(signals: Floats, count: int, noise: Floats, random: np.random.Generator) -> Floats:
     """Each sensor's squared error, from at most `count` evenly spaced, noisy samples.
@@ -21,13 +23,13 @@ def interpolation_error(signals: Floats, count: int, noise: Floats, random: np.r
         np.rint(np.linspace(0, side - 1, min(size, side))).astype(int)
         for side, size in zip(shape, sizes, strict=True)
     ]
-    for k, signal in enumerate(signals):
-        taken = random.normal(without_gaps(signal[None])[0][np.ix_(*grids)], noise[k] ** 0.5)
+    for own in np.array_split(np.arange(len(signals)), min(signals.size // AT_ONCE + 1, len(signals))):
+        taken = without_gaps(rows := signals[own])[np.s_[:, *np.ix_(*grids)]]
+        taken = random.normal(taken, np.expand_dims(noise[own] ** 0.5, tuple(range(1, taken.ndim))))
         for row, degree in enumerate((3, 1)):
             joined = taken
-            for axis, (grid, side) in enumerate(zip(grids, shape, strict=True)):
-                joined = make_interp_spline(grid, joined, k=min(len(grid) - 1, degree), axis=axis)(
-                    np.arange(side)
-                )
-            errors[row, k] = np.nansum(np.square(joined - signal))
+            for axis, (grid, side) in enumerate(zip(grids, shape, strict=True), 1):
+                spline = make_interp_spline(grid, joined, k=min(len(grid) - 1, degree), axis=axis)
+                joined = spline(np.arange(side))
+            errors[row, own] = np.nansum(np.square(joined - rows).reshape(len(own), -1), axis=1)
     return np.asarray(errors[errors.sum(axis=1).argmin()])

@@ -31,15 +31,14 @@ def conditioned(
     deviations, found = np.sqrt(profile.variances), np.empty((4, *values.shape))
     white, noise = values / deviations, noise / profile.variances
     private = np.zeros(len(values)) if private is None else private
-    for own in profile.members():
-        found[:, own] = condition(profile.correlated(own), white[own], noise[own], private[own])
-    found[:, :, 0] = 0.0  # the mean is sent apart
+    for own, correlated in profile.correlated:
+        found[:, own] = condition(correlated, white[own], noise[own], private[own])
     return found[0] * deviations, found[1] * profile.variances, found[2:]
 
 
 def _greedy(profile: Profile, weights: Floats, noise: Floats, counts: Ints, lowest: Ints) -> Floats:
     found, worth = np.empty(profile.variances.shape), profile.variances * weights[:, None]
-    for own in profile.members():
+    for own, correlated in profile.correlated:
         parts = worth[own].T.copy(), (noise[own, None] / profile.variances[own]).T.copy()
-        found[own] = choose(profile.correlated(own), *parts, counts[own], lowest[own])
+        found[own] = choose(correlated, *parts, counts[own], lowest[own])
     return found

@@ -70,11 +70,13 @@ class Profile:
         """Of each block."""
         return (np.flatnonzero(self.blocks == block) for block in np.unique(self.blocks))
 
-    def correlated(self, members: Ints) -> tuple[Ints, Floats]:
-        """The anchors, and a block's correlations at them: (anchors, members, members)."""
-        return self.anchors, np.ascontiguousarray(
-            self.correlations[members][..., self.slots[members]].swapaxes(0, 1)
-        )
+    @cached_property
+    def correlated(self) -> list[tuple[Ints, tuple[Ints, Floats]]]:
+        """Each block's members, with the anchors and the correlations there: (anchors, members, members)."""
+        return [
+            (own, (self.anchors, self.correlations[own][..., self.slots[own]].swapaxes(0, 1).copy()))
+            for own in self.members()
+        ]
 
     @cached_property
     def hedged(self) -> Profile:

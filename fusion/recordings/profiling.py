@@ -8,7 +8,8 @@ from scipy.ndimage import binary_opening
 
 from fusion.recordings.profile import SHORT, USELESS, Profile
 from fusion.recordings.sweeping import foretell
-from sensors.arrays import Floats, Ints, row_squares
+from sensors.arrays import Floats, Ints, energy_of, row_squares
+from sensors.compiled import serial_blas
 from sensors.encoder import without_gaps
 
 BLOCK, BLOCK_VALUES = 64, 2**24  # the most sensors in a block, and entries in all its covariances
@@ -19,6 +20,7 @@ FEW = 100  # samples, whose extremes are about half of those to come
 LATTICE = 0.05  # of the resolution: how far rounding to decimals or to float32 may have moved a value
 
 
+@serial_blas()
 def fit_profile(names: list[str], samples: Floats, windows: Floats, independent: float) -> Profile:
     """`windows` (windows, sensors, n) are centred, and as good as so many `independent` ones."""
     n, coefficients = windows.shape[2], fft.dct(windows, norm="ortho")
@@ -41,7 +43,7 @@ def fit_profile(names: list[str], samples: Floats, windows: Floats, independent:
     surprise, memory = np.empty((len(names), 2)), np.empty((len(names), 2, LAGS))
     for own in (np.flatnonzero(blocks == block) for block in np.unique(blocks)):
         slots[own] = np.arange(len(own))
-        white = coefficients[:, own] / np.sqrt(variances[own])
+        white = coefficients.T[:, own] / np.sqrt(variances[own].T[..., None])
         correlations[own, :, : len(own)] = _correlations(white, anchors, independent).swapaxes(0, 1)
         covariance[own, : len(own)], surprise[own], memory[own] = _regression(
             _short_gaps_bridged(centred[own]), energy[own]
@@ -86,31 +88,31 @@ def _smoother(centres: Ints, widths: Floats, n: int) -> Any:
 
 
 def _correlations(white: Floats, anchors: Ints, independent: float) -> Floats:
-    """Shrunk towards none, the more the fewer values they rest on."""
-    count, widths = white.shape[1], 2 + 0.1 * anchors
-    weights, found = _smoother(anchors, widths, white.shape[2]), np.empty((len(anchors), count, count))
-    for a, width in enumerate(widths):
-        row = weights[[a]]
-        rows = (white[..., row.indices] * np.sqrt(row.data)).swapaxes(0, 1).reshape(count, -1)
-        rows /= np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-100)
-        found[a] = (0.99 - 0.2 * count / (count + 3.5 * width * independent)) * (rows @ rows.T)
-        np.fill_diagonal(found[a], 1.0)
-    return found
+    """From `white` (n, sensors, windows). Shrunk towards none, the more the fewer values they rest on."""
+    n, count, widths = len(white), white.shape[1], 2 + 0.1 * anchors
+    weights = _smoother(anchors, widths, n)
+    used = np.unique(weights.indices)
+    moments = (taken := white[used]) @ taken.mT
+    found = (weights[:, used] @ moments.reshape(len(used), -1)).reshape(-1, count, count)
+    sizes = np.maximum(np.sqrt(found.diagonal(0, 1, 2)), 1e-100)[..., None]
+    found *= (0.99 - 0.2 * count / (count + 3.5 * widths * independent))[:, None, None] / sizes / sizes.mT
+    return np.where(np.eye(count, dtype=bool), 1.0, found)
 
 
 def _flatness(squares: Floats) -> Floats:
     """The geometric over the arithmetic mean of a spectrum in which every window counts the same."""
     n = squares.shape[2]
-    shapes = (squares / np.maximum(squares.sum(axis=2, keepdims=True), 1e-300)).mean(axis=0)
+    shapes = np.einsum("wki,wk->ki", squares, 1 / len(squares) / np.maximum(squares.sum(axis=2), 1e-300))
     smooth = _smoother(np.arange(1, n), 2 + 0.012 * np.arange(1, n), n) @ shapes.T + 1e-30
     return np.asarray(np.exp(np.log(smooth).mean(axis=0)) / smooth.mean(axis=0))
 
 
 def _blocks(windows: Floats, most: int) -> Ints:
     """Halve the sensors along their main difference until each part is small enough."""
-    rows = windows.swapaxes(0, 1).reshape(windows.shape[1], -1)
-    blocks, parts = np.zeros(len(rows), np.int64), [np.arange(len(rows))]
-    if len(rows) > most:
+    count = windows.shape[1]
+    blocks, parts = np.zeros(count, np.int64), [np.arange(count)]
+    if count > most:
+        rows = windows.swapaxes(0, 1).reshape(count, -1)
         rows = rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-100)
         likeness = np.abs(rows @ rows.T)
     while parts:
@@ -131,34 +133,45 @@ def _regression(centred: Floats, energy: Floats) -> tuple[Floats, Floats, Floats
     _, covariance, rows = _moments(np.hstack(halves))
     others = [half - own[0] for half, own in zip(np.array_split(rows, 2, axis=1)[::-1], fitted, strict=True)]
 
-    def errors(ridge: float) -> Floats:
-        precisions = (np.linalg.inv(own[1] + ridge * eye) for own in fitted)
-        return np.hstack([p @ x / np.diag(p)[:, None] for p, x in zip(precisions, others, strict=True)][::-1])
+    grams = [half @ half.T for half in others]
 
-    ridge = min(RIDGES, key=lambda ridge: float(np.log(np.square(errors(ridge)).mean(axis=1) + 1e-12).sum()))
-    error, alone = errors(ridge), np.hstack(others[::-1])
-    useful = np.square(error).sum(axis=1) < USELESS * np.square(alone).sum(axis=1)
+    def weights(ridge: float) -> list[Floats]:
+        """From the samples to the errors, as each half has them."""
+        return [p / np.diag(p)[:, None] for p in (np.linalg.inv(own[1] + ridge * eye) for own in fitted)]
+
+    def loss(ridge: float) -> float:
+        squares = sum(((w @ gram) * w).sum(axis=1) for w, gram in zip(weights(ridge), grams, strict=True))
+        return float(np.log(np.maximum(squares, 0) / rows.shape[1] + 1e-12).sum())
+
+    ridge = min(RIDGES, key=loss)
+    error, alone = (
+        np.hstack([w @ x for w, x in zip(weights(ridge), others, strict=True)][::-1]),
+        np.hstack(others[::-1]),
+    )
+    useful = row_squares(error) < USELESS * row_squares(alone)
     covariance *= np.outer(useful, useful)
     np.fill_diagonal(covariance, np.maximum(np.diag(covariance), 1) + ridge)
     error[~useful] = alone[~useful]
     precision = np.linalg.inv(covariance)
     memory = np.stack([_memory(precision @ rows), _memory(rows)], axis=1)
-    ratio = np.maximum(np.square(error).mean(axis=1) * np.diag(precision), 1)
+    ratio = np.maximum(row_squares(error) / rows.shape[1] * np.diag(precision), 1)
     greatest = np.maximum(np.abs(error).max(axis=1), np.diag(precision) ** -0.5) * sizes
     return covariance * np.outer(sizes, sizes), np.column_stack([ratio, greatest]), memory
 
 
 def _short_gaps_bridged(rows: Floats) -> Floats:
     """That leaves few patterns of gaps, each of which costs a solve."""
-    long = binary_opening(np.isnan(rows), np.ones((1, SHORT + 1), bool))
-    return np.where(long, np.nan, without_gaps(rows))
+    if not (gaps := np.isnan(rows)).any():
+        return rows
+    return np.where(binary_opening(gaps, np.ones((1, SHORT + 1), bool)), np.nan, without_gaps(rows))
 
 
 def _memory(rows: Floats) -> Floats:
     """From the mean squared change, which unlike products takes no harm from the ends."""
+    rows = np.ascontiguousarray(rows)
     lags = [lag for lag in 2 ** np.arange(LAGS) if lag < rows.shape[1] / 2]
-    changes = np.transpose(
-        [row_squares(rows[:, lag:] - rows[:, :-lag]) / (rows.shape[1] - lag) for lag in lags]
+    changes = np.array(
+        [[energy_of(row[lag:] - row[:-lag]) / (len(row) - lag) for lag in lags] for row in rows]
     )
     memory = 1 - changes / np.maximum(2 * rows.var(axis=1, keepdims=True), 1e-300)
     return np.pad(np.minimum.accumulate(np.maximum(memory, 0), axis=1), ((0, 0), (0, LAGS - len(lags))))
@@ -169,9 +182,9 @@ def _moments(rows: Floats) -> tuple[Floats, Floats, Floats]:
     gaps, filled, doubt = np.isnan(rows).T.copy(), without_gaps(rows).T.copy(), np.zeros(len(rows))
     for left in range(EM_STEPS if gaps.any() else 0, -1, -1):
         means = filled.mean(axis=0)
-        covariance = (filled - means).T @ (filled - means) / len(filled) + np.diag(doubt)
+        covariance = (centred := filled - means).T @ centred / len(filled) + np.diag(doubt)
         if left:
-            filled = np.where(gaps, 0.0, filled - means)
+            filled = np.where(gaps, 0.0, centred)
             precision = np.linalg.inv(covariance + RIDGES[2] * np.eye(len(rows)))
             doubt[:] = foretell(precision, filled, gaps).mean(axis=0)
             filled += means

@@ -20,13 +20,13 @@ def choose(correlated: Any, worth: Floats, noise: Floats, counts: Ints, lowest: 
     matrices, found = np.empty((n, size, size)), np.zeros((size, n))
     heap, left = [(-np.inf, i) for i in range(1, n)], counts - lowest
     for i in range(1, n):
-        _interpolate(correlated, i, matrices[i])
+        _interpolate(correlated, i, np.arange(size), matrices[i])
         for k in range(size):
             matrices[i, k, k] += noise[i, k]
         for k in range(size):
             if lowest[k] >= i:
                 found[k, i], worth[i, k] = np.inf, 0.0
-                _sweep(matrices[i], k)
+                _sweep(matrices[i], k, k)
     while len(heap) and left.sum():
         i, best, gain = heapq.heappop(heap)[1], -1, 0.0
         matrix = matrices[i]
@@ -42,58 +42,67 @@ def choose(correlated: Any, worth: Floats, noise: Floats, counts: Ints, lowest: 
             if len(heap) == 0 or gain >= -heap[0][0]:
                 found[best, i], worth[i, best] = gain, 0.0
                 left[best] -= 1
-                _sweep(matrix, best)
+                _sweep(matrix, best, best)
             heapq.heappush(heap, (-gain, i))
     return found
 
 
 @kernel
 def condition(correlated: Any, values: Floats, noise: Floats, private: Floats) -> Floats:
-    """At unit variances: the means, the variances, and what the others leave, squared and as expected."""
+    """At unit variances: the means, the variances, and what the others leave, squared and as expected.
+
+    Of the swept covariance, that takes only the senders' rows and the diagonal.
+    """
     size, n = values.shape
-    found, matrix = np.zeros((4, size, n)), np.empty((size, size))
-    for i in range(1, n):
+    found = np.zeros((4, size, n))
+    matrix, means, variances = np.empty((size, size)), np.empty(size), np.empty(size)
+    for i in range(1, n):  # the mean is sent apart
         sent = np.flatnonzero(noise[:, i] < np.inf)
-        if not len(sent):
-            found[1, :, i] = 1 + private
-            continue
-        _interpolate(correlated, i, matrix)
-        for k in range(size):
-            matrix[k, k] += private[k] + (noise[k, i] if noise[k, i] < np.inf else 0.0)
-        for j in sent:
-            _sweep(matrix, int(j))
-        for k in range(size):
-            mean, variance = 0.0, matrix[k, k]
-            for j in sent:
-                mean += matrix[k, j] * values[j, i]
-            if noise[k, i] < np.inf:
-                found[2, k, i], found[3, k, i] = (mean / variance) ** 2, -1 / variance
-                mean, variance = values[k, i] + noise[k, i] * mean, noise[k, i] * (1 + noise[k, i] * variance)
-            found[0, k, i], found[1, k, i] = mean, max(variance, 0.0)
+        rows, means[:], variances[:] = matrix[: len(sent)], 0.0, 1 + private
+        _interpolate(correlated, i, sent, rows)
+        for place, k in enumerate(sent):
+            rows[place, k] += private[k] + noise[k, i]
+        for place, k in enumerate(sent):
+            for j in range(size):
+                variances[j] -= rows[place, j] ** 2 / rows[place, k]
+            _sweep(rows, place, int(k))
+        for place, k in enumerate(sent):
+            variances[k] = rows[place, k]
+            for j in range(size):
+                means[j] += rows[place, j] * values[k, i]
+        for j in range(size):
+            mean, variance = means[j], variances[j]
+            if noise[j, i] < np.inf:
+                found[2, j, i], found[3, j, i] = (mean / variance) ** 2, -1 / variance
+                mean, variance = values[j, i] + noise[j, i] * mean, noise[j, i] * (1 + noise[j, i] * variance)
+            found[0, j, i], found[1, j, i] = mean, max(variance, 0.0)
     return found
 
 
 @kernel
-def _interpolate(correlated: Any, index: int, matrix: Floats) -> None:
+def _interpolate(correlated: Any, index: int, sensors: Ints, rows: Floats) -> None:
     anchors, correlations = correlated
     above = 1
     while anchors[above] < index:
         above += 1
     share = (index - anchors[above - 1]) / (anchors[above] - anchors[above - 1])
-    for k in range(len(matrix)):
-        for j in range(len(matrix)):
-            matrix[k, j] = share * correlations[above, k, j] + (1 - share) * correlations[above - 1, k, j]
+    for place, k in enumerate(sensors):
+        for j in range(rows.shape[1]):
+            rows[place, j] = share * correlations[above, k, j] + (1 - share) * correlations[above - 1, k, j]
 
 
 @kernel
-def _sweep(matrix: Floats, pivot: int) -> None:
-    row, inverse = matrix[pivot].copy(), 1 / matrix[pivot, pivot]
-    for k in range(len(row)):
+def _sweep(rows: Floats, place: int, pivot: int) -> None:
+    """On some of a covariance's rows, of which the pivot's is at this place."""
+    row, inverse = rows[place].copy(), 1 / rows[place, pivot]
+    for k in range(len(rows)):
+        share = rows[k, pivot] * inverse
         for j in range(len(row)):
-            matrix[k, j] -= row[k] * inverse * row[j]
-    for k in range(len(row)):
-        matrix[k, pivot] = matrix[pivot, k] = row[k] * inverse
-    matrix[pivot, pivot] = -inverse
+            rows[k, j] -= share * row[j]
+        rows[k, pivot] = share
+    for j in range(len(row)):
+        rows[place, j] = row[j] * inverse
+    rows[place, pivot] = -inverse
 
 
 @kernel
@@ -105,7 +114,7 @@ def foretell(precision: Floats, centred: Floats, unknown: Mask) -> Floats:
         if len(which) and (not t or (unknown[t] != unknown[t - 1]).any()):
             swept = np.asarray(precision[which][:, which])
             for j in range(len(which)):
-                _sweep(swept, j)
+                _sweep(swept, j, j)
         pulls = np.zeros(len(which))
         for j, k in enumerate(which):
             for other in range(len(precision)):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sensors.arrays import Floats, Ints, energy_of
-from sensors.compiled import in_threads, kernel
+from sensors.compiled import kernel, mapped
 from sensors.measurements import Measurements
 from sensors.priors.mixture import GaussianMixture
 from sensors.quantiser import Quantised
@@ -122,7 +122,8 @@ class VampStep:
             noise.copy(),
         )
 
-        def estimate(place: int, k: int) -> None:
+        def estimate(place: int) -> None:
+            k = active[place]
             y, solver = values[place, : likelihood.counts[k]], self.solvers[k]
             fit = solver.solve(y, mean[place], floored[place], assumed[place])
             left = fit.misfit or energy_of(likelihood.vectors[k] - solver.operator @ estimates[place])
@@ -140,11 +141,7 @@ class VampStep:
                 noise[place] = min(assumed[place] * misfit, likelihood.mean_square[k])
             z[place], gain[place] = fit.correlation, np.maximum(fit.gain, 1e-200)
 
-        def estimates_of(places: range) -> None:
-            for place in places:
-                estimate(place, active[place])
-
-        in_threads(estimates_of, range(len(active)), 30 * mean.size * self.threaded)
+        mapped(estimate, range(len(active)), 30 * mean.size * self.threaded)
         scale = data.power[active] * gain.take(data.groups.band, axis=1)
         self._combine(z, 1 / np.where(scale > 0, scale, np.inf), mean, np.ones(scale.shape))
         pseudo_variance = np.maximum(1 / gain - floored, floor[:, None])
