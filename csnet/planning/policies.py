@@ -84,19 +84,22 @@ def optimal(problem: Problem) -> Allocation:
 class Adaptive:
     """Starts from the optimal plan, and follows what the sensors report of their own errors.
 
-    A sensor that misses its target gets more. With a budget, those that reach theirs pay for it.
+    A sensor that misses its target gets more. With a budget, those that reach theirs pay for it. Without one,
+    none goes back to near a rate at which it has missed.
     """
 
     def __call__(self, problem: Problem) -> Allocation:
         self.problem = problem
-        self.planned = np.asarray(optimal(problem).rates)
-        return Allocation(self.planned)
+        self.least = np.asarray(optimal(problem).rates)
+        return Allocation(self.least)
 
     def update(self, observation: Observation) -> Allocation:
         problem, nmse = self.problem, observation.expected_nmse
         missed = nmse > (np.median(nmse) if problem.target is None else problem.target)
-        rates = np.where(missed, 1.15 * observation.rates, np.maximum(0.98 * observation.rates, self.planned))
-        if problem.budget is not None:
+        rates = np.where(missed, 1.15 * observation.rates, np.maximum(0.98 * observation.rates, self.least))
+        if problem.budget is None:
+            self.least = np.where(missed, rates, self.least)
+        else:
             rates = filled(problem, problem.budget, 0.0, rates)
         return Allocation(rounded_down(problem, rates))
 

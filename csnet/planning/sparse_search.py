@@ -73,7 +73,7 @@ def cheapest(problem: Problem, corner: bool = False) -> tuple[int, Floats] | Non
     if corner:
         needs = np.maximum(needs, problem.predictor.enough_for_support())
     # Correlated followers can borrow from the lead, and so go below their own needs.
-    scales = [1.0, 1.01, 1.02, 1.04, 1.07, 1.12, 1.2, 1.35, 1.6, 2.0, 3.0, 5.0, 10.0]
+    scales = [1.0, 1.01, 1.02, 1.04, 1.07, 1.12, 1.2, 1.35, 1.6, 2.0, 3.0, 5.0, 10.0, 30.0, 100.0, 1e4]
     scales += [0.9, 0.75, 0.5, 0.25, 0.0] if problem.prior.rank and not corner else []
     best, limit = None, np.inf
     for led in leads(problem):

@@ -26,7 +26,7 @@ def checked(found: Reconstruction, data: Measurements) -> Reconstruction:
     allowed: Floats = square * (1 + 1e-6)
     if found.noise_variance is not None:
         allowed = SHRINKAGE * found.noise_variance * chdtri(counts, 1e-3) / counts + NEGLIGIBLE * square
-    if found.residual is not None and found.prior and not found.prior.sparse:
+    if found.residual is not None and found.prior and not (found.prior.sparse and data.ensemble.orthonormal):
         square = np.where(square > 0, square, NEGLIGIBLE * data.expected_square(found.prior))  # if constant
         admitted = 0.0 if found.expected_nmse is None else found.expected_nmse * square
         allowed = allowed + UNSETTLED * found.residual + BESIDE * admitted

@@ -149,7 +149,7 @@ class MessagePassing(Decoder):
         short = solved_directly(m, prior.n) and (len(ensemble.shape) == 1 or m <= SMALL_PICTURE)
         real = ensemble.basis is not None or not prior.sparse or (own and len(prior.weights) > 1)
         few = len(prior.weights) > 1 and prior.rank > 0 and counts.min() <= FEW
-        suits = ensemble.independent or (ensemble.signless and real and m >= 10 * STEADY)
+        suits = ensemble.independent or (ensemble.signless and m >= STEADY * (10 if real else 1))
         return self.step or ("amp" if suits and not ((real or few) and short) else "vamp")
 
     def _informed(self, received: Received) -> Received:

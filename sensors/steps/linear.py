@@ -121,7 +121,8 @@ def factorises(ensemble: Ensemble, counts: Ints) -> bool:
 
 def linear_solver(data: Measurements, sensor: int, column_power: Floats) -> Direct | Diagonal | Iterative:
     implicit, edges = data.operator.implicit(sensor), data.groups.band_edges
-    if isinstance(implicit, Orthogonal) and not factorises(data.ensemble, data.likelihood.counts[[sensor]]):
+    banded = len(edges) > 2 and factorises(data.ensemble, data.likelihood.counts[[sensor]])
+    if isinstance(implicit, Orthogonal) and not banded:
         return Diagonal(implicit, edges)
     if implicit and not solved_directly(*implicit.shape):
         return Iterative(implicit, column_power, edges)

@@ -16,7 +16,8 @@ from sensors.quantiser import Quantised
 from sensors.state import PseudoData, State, merged
 from sensors.steps.linear import Diagonal, Iterative, linear_solver
 
-SLOWING, SLOWEST = 0.97, 0.25  # steps shorten while the residual stalls, which ends oscillations
+SLOWING, SLOWEST = 0.97, 0.25  # steps shorten while progress stalls, which ends oscillations
+FALLING = 0.999
 COARSE = 1e-3  # a quantiser's share of the measurements, above which its new values cannot wait a round
 
 
@@ -27,6 +28,7 @@ class Memory(NamedTuple):
     noise: Floats  # (sensors,): on a measurement
     pseudo_variance: Floats  # (sensors, bands)
     values: Floats  # (sensors, the most measurements): the next step's, where they are linearised
+    lowest: Floats  # (sensors,): the least sum of the pseudo-data's variances so far
 
 
 class VampStep:
@@ -65,7 +67,7 @@ class VampStep:
         values = np.zeros((count, likelihood.counts.max()), zeros.dtype)
         values[np.arange(values.shape[1]) < likelihood.counts[:, None]] = likelihood.values
         first = np.arange(count), zeros, zeros.copy(), self.first_variance.copy()
-        return self._estimate(*first, damping, noise, values)
+        return self._estimate(*first, damping, noise, values, np.full(count, np.inf))
 
     def update(self, state: State, active: Ints) -> tuple[PseudoData, Memory]:
         rows = active if len(active) < len(self.floor) else slice(None)  # which copies nothing
@@ -80,10 +82,14 @@ class VampStep:
         self._combine(mean, 1 - share, estimates, share / (1 - slope))
         self._combine(mean, np.ones(share.shape), state.pseudo.mean[rows], -share * slope / (1 - slope))
         variance = np.square(spread + share * (np.sqrt(old.pseudo_variance * slope / (1 - slope)) - spread))
-        damping = np.maximum(
-            SLOWING ** (state.progress.stalled[active] > 0) * old.damping, min(self.damping, self.slowest)
+        # The residual can rise for dozens of steps while the error falls, so the variance must agree.
+        total = (old.pseudo_variance * self.sizes[active]).sum(axis=1)
+        stalls = (state.progress.stalled[active] > 0) & (total > FALLING * old.lowest)
+        damping = np.maximum(SLOWING**stalls * old.damping, min(self.damping, self.slowest))
+        lowest = np.minimum(total, old.lowest)
+        pseudo, new = self._estimate(
+            active, estimates, mean, variance, damping, old.noise, old.values, lowest
         )
-        pseudo, new = self._estimate(active, estimates, mean, variance, damping, old.noise, old.values)
         return pseudo, merged(state.memory, active, new)
 
     def noise(self, state: State) -> Floats:
@@ -110,6 +116,7 @@ class VampStep:
         damping: Floats,
         noise: Floats,
         values: Floats,
+        lowest: Floats,
     ) -> tuple[PseudoData, Memory]:
         """The linear estimate from this extrinsic `mean` and `variance`, less what those already say."""
         data, likelihood, floor = self.data, self.data.likelihood, self.floor[active]
@@ -147,7 +154,7 @@ class VampStep:
         pseudo_variance = np.maximum(1 / gain - floored, floor[:, None])
         precision = data.power[active] / pseudo_variance.take(data.groups.band, axis=1)
         pseudo = PseudoData(z, precision, np.maximum(residual, floor))
-        return pseudo, Memory(mean, variance, damping, noise, pseudo_variance, values)
+        return pseudo, Memory(mean, variance, damping, noise, pseudo_variance, values, lowest)
 
 
 @kernel
