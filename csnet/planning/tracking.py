@@ -104,7 +104,10 @@ class TrackingPlanner(Planner):
         errors = problem.detection(first.rates, EVEN)[..., 0]
         for _ in range(REVISIONS):
             hint = Hint.after(errors, self.track.drift, problem.prior.sparsity)
-            later, planner = self._window(replace(problem, hint=hint, budget=budget))
+            try:
+                later, planner = self._window(replace(problem, hint=hint, budget=budget))
+            except InputError:  # marks take a wider margin, and a belief does no worse than none
+                return self._window(replace(problem, budget=budget))[0]
             own = planner.problem.detection(later.rates, EVEN)[..., 0]
             errors = np.maximum(errors, own)
             if (

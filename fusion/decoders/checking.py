@@ -27,9 +27,10 @@ def checked(found: Reconstruction, data: Measurements) -> Reconstruction:
     if found.noise_variance is not None:
         allowed = SHRINKAGE * found.noise_variance * chdtri(counts, 1e-3) / counts + NEGLIGIBLE * square
     if found.residual is not None and found.prior and not (found.prior.sparse and data.ensemble.orthonormal):
-        square = np.where(square > 0, square, NEGLIGIBLE * data.expected_square(found.prior))  # if constant
-        admitted = 0.0 if found.expected_nmse is None else found.expected_nmse * square
-        allowed = allowed + UNSETTLED * found.residual + BESIDE * admitted
+        # In the measurements' units by way of the prior, since a quiet window's own would make it nothing.
+        usual = data.expected_square(found.prior)
+        admitted = 0.0 if found.expected_mse is None else found.expected_mse / (found.prior.energy + 1e-300)
+        allowed = allowed + UNSETTLED * found.residual + (BESIDE * admitted + NEGLIGIBLE**2) * usual
     # The rounds' last residual is no smaller than the answer's, and spares a pass over the matrices.
     if found.residual is not None and (found.residual <= allowed).all():
         return found
