@@ -19,6 +19,7 @@ PARTS = [
     "compression",
     "scale",
     "release",
+    "features",
     "decoders",
     "dictionaries",
 ]

@@ -22,6 +22,7 @@ from csnet.scenario.plugins import name_of
 from csnet.scenario.rules import unused_by
 from csnet.scenario.schema import Scenario, ScenarioLike
 from csnet.scenario.sections import Fusion
+from csnet.simulation.recorded import Recorded
 from csnet.simulation.results import Progress
 from csnet.simulation.simulation import Simulation
 from fusion.decoders.table import DEFAULT
@@ -147,7 +148,7 @@ def _experiment(
 ) -> Experiment:
     journal = Journal(None if out is None else Path(out), overwrite)
     with claimed(scenario, out, overwrite or journal.exists()):
-        simulations = [prepared(variant) for variant in _alike(cells)]
+        simulations = _prepared(cells)
         with backend_named(backend, address, workers) as place:
             workers = workers or place.capacity()
             simulations = plan_cells(place, simulations, workers)
@@ -156,6 +157,17 @@ def _experiment(
         if out is not None:
             experiment.save(out, overwrite=True)
     return experiment
+
+
+def _prepared(cells: list[Cell]) -> list[Simulation]:
+    """A recording that is the same in all cells is read and learned from once."""
+    first, *others = _alike(cells)
+    signals = (simulation := prepared(first)).signals
+    varies = any(
+        key.lower().startswith(("signal", "sensors.count", "sensors.classes")) for key in cells[0][0]
+    )
+    shared = signals if isinstance(signals, Recorded) and not (varies or first.signal.mixed) else None
+    return [simulation, *(prepared(variant, recorded=shared) for variant in others)]
 
 
 def _alike(cells: list[Cell]) -> list[Scenario]:

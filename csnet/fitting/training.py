@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from math import ceil
 
 import numpy as np
-from scipy.fft import dct
 
+from csnet.fitting.parts import Part, fitted
 from csnet.fitting.problem import Statistics
 from csnet.learning import LearnedDictionary
 from csnet.model.model import Model, has_values
@@ -15,16 +15,14 @@ from csnet.scenario.schema import Scenario
 from csnet.simulation.recorded import Recorded
 from csnet.simulation.results import GENERIC
 from fusion.dictionaries.basis import DictionaryBasis, learn_basis
-from fusion.fitting import fit_prior, generic_prior, with_lines
+from fusion.fitting import generic_prior
 from fusion.recordings.profile import Profile
-from fusion.recordings.profiling import fit_profile
-from sensors.arrays import Floats, Ints, Mask, row_squares
+from sensors.arrays import Floats, Mask, row_squares
 from sensors.bases import Basis, Cosines, Wavelets, named_basis
 from sensors.encoder import without_gaps
 from sensors.errors import InputError
 from sensors.priors.mixture import GaussianMixture
 
-TRAINING_VALUES = 4_000_000  # in all the overlapping windows that a prior is fitted on
 LONGEST_ATOM = 2048
 
 
@@ -46,14 +44,14 @@ def train(scenario: Scenario, signals: Recorded, subsampled: bool) -> Statistics
     )
     profile = None
     if signals.training:
-        windows = _windows(signals, 0, signals.training, subsampled)
-        profile = _profile(signals, 0, signals.training, windows)
+        part = Part(signals, 0, signals.training, subsampled)
+        profile = part.profile
     if choice == "fitted" and profile:
-        name(~windows.any(axis=(0, 2)), "Constant or missing in training, so taken to be like the others")
+        name(part.silent, "Constant or missing in training, so taken to be like the others")
         free = isinstance(basis, Cosines) and not isinstance(scenario.allocation.column_power, list)
-        prior = _fit(windows, basis, with_lines(basis.edges, dct(windows, norm="ortho")) if free else None)
+        prior = part.prior(basis, None if free else basis.edges)
         # State evolution knows nothing of atoms that overlap.
-        planned = prior if basis.orthonormal else _fit(windows, Cosines(signals.shape))
+        planned = prior if basis.orthonormal else part.prior(cosines := Cosines(signals.shape), cosines.edges)
         energy = planned.energy
     else:
         starts = [start for start, _ in signals.spans] or [0]
@@ -64,7 +62,7 @@ def train(scenario: Scenario, signals: Recorded, subsampled: bool) -> Statistics
             prior = generic_prior(basis.edges, count, len(signals.shape), ((recording.peak or 4) / 4) ** 2)
             notes.append(GENERIC)
         elif choice == "fitted":
-            prior = _fit(_centred(signals, 0).reshape(1, count, *signals.shape), basis)
+            prior = fitted(_centred(signals, 0).reshape(1, count, *signals.shape), basis, basis.edges)
             notes.append("The prior was fitted on the picture itself, which flatters the result.")
         else:
             prior = saved.prior if saved else own_prior(choice, "signal.prior", count, int(basis.edges[-1]))
@@ -96,19 +94,10 @@ def folds(
     halves = (0, middle), (middle, signals.training)
     for seen, (start, stop) in (halves, halves[::-1]) if middle >= length else ():
         firsts = np.linspace(start, stop - length, min(ceil((stop - start) / length), most)).astype(int)
-        windows, prior = _windows(signals, *seen, ensemble.subsamples), model.prior
+        part, prior = Part(signals, *seen, ensemble.subsamples), model.prior
         if refit and ensemble.basis:
-            prior = _fit(windows, ensemble.basis, prior.edges)
-        yield signals.excerpts(firsts), prior, _profile(signals, *seen, windows)
-
-
-def _profile(signals: Recorded, start: int, stop: int, windows: Floats) -> Profile:
-    """The samples' statistics come from evenly spread stretches, if there are too many."""
-    samples, length = signals.values[:, start:stop], 32 * signals.shape[0]
-    if (count := max(TRAINING_VALUES // (4 * length * len(samples)), 2)) * length < stop - start:
-        firsts = np.linspace(0, stop - start - length, count).astype(int)
-        samples = np.hstack([samples[:, first : first + length] for first in firsts])
-    return fit_profile(signals.names, samples, windows, min((stop - start) / signals.shape[0], len(windows)))
+            prior = part.prior(ensemble.basis, prior.edges)
+        yield signals.excerpts(firsts), prior, part.profile
 
 
 def _basis(scenario: Scenario, signals: Recorded, subsampled: bool) -> Basis:
@@ -126,7 +115,7 @@ def _basis(scenario: Scenario, signals: Recorded, subsampled: bool) -> Basis:
             "signal.basis: a dictionary needs a recording with a training part, and windows of "
             f"{LONGEST_ATOM} at most"
         )
-    windows = _windows(signals, 0, signals.training, subsampled).reshape(-1, *shape)
+    windows = Part(signals, 0, signals.training, subsampled).windows.reshape(-1, *shape)
     if not len(windows := windows[windows.any(axis=1)]):
         raise InputError("signal.basis: the training part is constant, so there is nothing to learn from")
     if name == "learned":
@@ -134,27 +123,6 @@ def _basis(scenario: Scenario, signals: Recorded, subsampled: bool) -> Basis:
     return DictionaryBasis(LearnedDictionary.load(name).dictionary, windows)
 
 
-def _windows(signals: Recorded, start: int, stop: int, subsampled: bool) -> Floats:
-    """(windows, sensors, samples), overlapping, and centred as the sensors will centre theirs."""
-    (length,), count = signals.shape, len(signals.names)
-    most = min((stop - start - length) * 16 // length + 1, max(TRAINING_VALUES // (length * count), 8))
-    firsts = np.linspace(start, stop - length, most).astype(int)
-    windows = np.array([without_gaps(signals.samples(first)) for first in firsts])
-    seen = windows[..., length // 32 :: max(length // 16, 1)] if subsampled else windows
-    constant = np.ptp(windows, axis=-1) == 0
-    windows -= seen.mean(axis=-1, keepdims=True)
-    windows[constant] = 0.0
-    return windows
-
-
 def _centred(signals: Recorded, start: int) -> Floats:
     rows = without_gaps(signals.samples(start)).reshape(len(signals.names), -1)
     return np.asarray(rows - rows.mean(axis=1, keepdims=True))
-
-
-def _fit(windows: Floats, basis: Basis, edges: Ints | None = None) -> GaussianMixture:
-    coefficients = basis.analyse(windows.reshape(-1, *windows.shape[2:])).reshape(*windows.shape[:2], -1)
-    if basis.orthonormal:
-        return fit_prior(coefficients, basis.edges if edges is None else edges)
-    # On atoms that overlap, the rounds diverge under a mixture or correlation. This takes one exact step.
-    return fit_prior(coefficients, basis.edges, components=1).uncorrelated()

@@ -1,6 +1,7 @@
 """The three kinds of Ray actor: planner, sensors and fusion."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, cast
 
 import ray
@@ -31,7 +32,7 @@ class Actor:
     @relayed
     def ask(self, function: Callable[..., Any], *arguments: Any) -> Any:
         with serial_blas():
-            return function(*copied(arguments))
+            return copied(partial(function, *arguments))()  # a method's own arrays too
 
 
 class PlannerActor(Actor):

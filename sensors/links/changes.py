@@ -10,12 +10,14 @@ from typing import NamedTuple
 import numpy as np
 
 from sensors.arrays import Floats, Ints
+from sensors.compiled import kernel
 from sensors.denoisers.protocol import Denoiser
 from sensors.links import entropy
 from sensors.messages import Evidence, plus
 from sensors.operators.generator import key_of, words
 from sensors.priors.groups import VarianceGroups
 from sensors.priors.mixture import GaussianMixture
+from sensors.priors.posterior import factor_covariance
 
 STEP, KNEE, CLIP = 2.0, 3.0, 20.0  # of a log ratio: between levels, where they begin to spread, and the most
 MATTERS = 0.04  # the least change that is sent, in the arcsine of a probability's root
@@ -32,6 +34,7 @@ class Held(NamedTuple):
     dither: Floats  # added to them for good: a bias from rounding would add up over the senders
     means: Floats  # (components, rank, n)
     roots: Floats  # (groups, components, rank, rank): lower triangular
+    shared: Evidence  # all that follows from the means and the roots
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,25 +52,22 @@ class ChangeCoder:
         roots = np.zeros(like.precision.shape) + np.eye(rank) * self.senders**-0.5
         levels = np.zeros((self.prior.sparse + components * (components > 1), n), np.int64)
         dither = (words(key_of(0, sender), 0, levels.size) / 2.0**64 - 0.5) * (self.senders > 1)
-        return Held(levels, dither.reshape(levels.shape), np.zeros(like.information.shape), roots)
+        means = np.zeros(like.information.shape)
+        return Held(levels, dither.reshape(levels.shape), means, roots, self._shared(means, roots))
 
     def evidence(self, held: Held) -> Evidence:
         ratios = KNEE * np.sinh((held.levels + held.dither) * self._step / KNEE)
         ratios = ratios[:1] + ratios[1:] if self.prior.sparse and len(ratios) > 1 else ratios
-        if not held.means.size:
-            return Evidence(ratios, held.means, held.roots)
-        weights = held.roots @ held.roots.swapaxes(2, 3)
-        information, precision = self._times(weights, held.means), weights - self._floor(weights)
-        return Evidence(ratios - self._integral(information, precision), information, precision)
+        return held.shared._replace(log_ratios=ratios + held.shared.log_ratios)
 
     def encode(self, message: Evidence, held: Held, rest: Evidence) -> tuple[bytes, Held]:
         """The bytes, and what the receiver will hold. `rest` is what the sender has of other evidence."""
         head, ratios, base = b"", message.log_ratios, held
         steps: Ints = np.zeros(held.means.shape, np.int64)
         if held.means.size:
-            head, steps = self._factors(message, held, rest)
+            head, roots, steps = self._factors(message, held, rest)
             ratios = ratios + self._integral(*message[1:3])
-            held = self._moved(held, _roots(head, held.roots)[0], steps)
+            held = self._moved(held, roots, steps)
         best = ratios.max(axis=0, keepdims=True)
         wanted = np.concatenate([best[: self.prior.sparse], ratios - best][: 1 + (len(ratios) > 1)])
         changes = self._changes(held, wanted, rest)
@@ -104,26 +104,33 @@ class ChangeCoder:
     def _probabilities(self, total: Evidence) -> Floats:
         return np.asarray(self.denoiser.pooled(self.prior, total).probabilities[0])
 
-    def _factors(self, message: Evidence, held: Held, rest: Evidence) -> tuple[bytes, Ints]:
-        """The roots that are stale, and the steps of the means where their component is likely."""
+    def _factors(self, message: Evidence, held: Held, rest: Evidence) -> tuple[bytes, Floats, Ints]:
+        """The stale roots as bytes; all as they will be held; and the steps of the likely means."""
         weights = message.precision + self._floor(message.precision)
         roots = np.linalg.cholesky(weights + 1e-12 * weights * np.eye(weights.shape[-1]))
         stale = abs(np.linalg.solve(held.roots, roots) - np.eye(roots.shape[-1])).max(axis=(2, 3)) > STALE
         lower = np.tri(roots.shape[-1], dtype=bool)
         head = np.packbits(stale).tobytes() + roots[stale][:, lower].astype("<f4").tobytes()
         means = self._times(np.linalg.inv(roots @ roots.swapaxes(2, 3)), message.information)
-        steps = self._times(_roots(head, held.roots)[0].swapaxes(2, 3), means - held.means) / (
-            MEAN_STEP * self._fineness
-        )
+        sent = _roots(head, held.roots)[0]
+        steps = self._times(sent.swapaxes(2, 3), means - held.means) / (MEAN_STEP * self._fineness)
         likely = np.maximum(*(self._probabilities(plus(one, rest)) for one in (message, self.evidence(held))))
         worth = likely[:, None] * np.square(steps) > WORTH
-        return head, np.clip(np.rint(steps * worth), -entropy.LARGEST, entropy.LARGEST).astype(np.int64)
+        return head, sent, np.clip(np.rint(steps * worth), -entropy.LARGEST, entropy.LARGEST).astype(np.int64)
 
     def _moved(self, held: Held, roots: Floats, steps: Ints) -> Held:
         if not steps.size:
             return held
         change = self._times(np.linalg.inv(roots.swapaxes(2, 3)), MEAN_STEP * self._fineness * steps)
-        return held._replace(means=held.means + change, roots=roots)
+        means = held.means + change
+        return held._replace(means=means, roots=roots, shared=self._shared(means, roots))
+
+    def _shared(self, means: Floats, roots: Floats) -> Evidence:
+        if not means.size:
+            return Evidence(np.zeros(1), means, roots)
+        weights = roots @ roots.swapaxes(2, 3)
+        information, precision = self._times(weights, means), weights - self._floor(weights)
+        return Evidence(-self._integral(information, precision), information, precision)
 
     def _contexts(self, held: Held) -> Ints:
         """A level's is roughly its value. A mean's is its component, its factor and its position's level."""
@@ -138,14 +145,23 @@ class ChangeCoder:
 
     def _integral(self, information: Floats, precision: Floats) -> Floats:
         """What integrating the factors out adds to the log ratios."""
-        total = precision + np.eye(precision.shape[-1])
-        squares = (self._times(np.linalg.inv(total), information) * information).sum(axis=1)
-        return np.asarray((squares - np.repeat(np.linalg.slogdet(total)[1].T, self.groups.sizes, axis=1)) / 2)
+        covariance, log_det = factor_covariance(precision)
+        squares = (self._times(covariance, information) * information).sum(axis=1)
+        return np.asarray((squares - log_det.T.repeat(self.groups.sizes, axis=1)) / 2)
 
     def _times(self, matrices: Floats, vectors: Floats) -> Floats:
         """Each position's vectors, by the matrices of its group."""
-        parts = np.split(vectors, self.groups.edges[1:-1], axis=2)
-        return np.concatenate([matrix @ part for matrix, part in zip(matrices, parts, strict=True)], axis=2)
+        return _products(np.ascontiguousarray(matrices), np.ascontiguousarray(vectors), self.groups.edges)
+
+
+@kernel
+def _products(matrices: Floats, vectors: Floats, edges: Ints) -> Floats:
+    products = np.zeros(vectors.shape)
+    for g, c, j, other in np.ndindex(matrices.shape):
+        total, vector = products[c, j, edges[g] : edges[g + 1]], vectors[c, other, edges[g] : edges[g + 1]]
+        for i in range(len(total)):
+            total[i] += matrices[g, c, j, other] * vector[i]
+    return products
 
 
 def _roots(data: bytes, held: Floats) -> tuple[Floats, int]:

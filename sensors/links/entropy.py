@@ -11,6 +11,7 @@ import numpy as np
 from constriction import stream
 
 from sensors.arrays import Floats, Ints
+from sensors.compiled import kernel
 from sensors.operators.generator import permutation
 
 LARGEST = 2**23 - 1  # in magnitude: the coder's probabilities have 24 bits
@@ -51,12 +52,25 @@ def _batches(symbols: Ints, contexts: Ints, longest: int) -> Iterator[tuple[Ints
     Batches are spread over the whole, and a context that is still rare borrows from all the others.
     """
     alphabet, model, order = 2 * longest + 1, stream.model.Categorical(perfect=False), _order(len(symbols))
-    counts, start = np.zeros((contexts.max() + 1, alphabet)), 0
+    counts, seen, start = np.zeros((contexts.max() + 1, alphabet)), order[:0], 0
     while len(batch := order[start : start + min(max(start, FIRST_BATCH), 2**16)]):
-        overall = (counts.sum(axis=0) + 1 / alphabet) / (start + 1)
-        yield batch, model, (counts + overall)[contexts[batch]]
-        seen = np.bincount(contexts[batch] * alphabet + symbols[batch], minlength=counts.size)
-        counts, start = counts + seen.reshape(counts.shape), start + len(batch)
+        yield batch, model, _chances(counts, contexts, seen, symbols[seen].astype(np.int64), batch)
+        seen, start = batch, start + len(batch)
+
+
+@kernel
+def _chances(counts: Floats, contexts: Ints, seen: Ints, symbols: Ints, batch: Ints) -> Floats:
+    """After counting the `symbols` at the places that were last `seen`."""
+    for place, symbol in enumerate(symbols):
+        counts[contexts[seen[place]], symbol] += 1
+    overall, chances = np.zeros(counts.shape[1]), np.empty((len(batch), counts.shape[1]))
+    for context, symbol in np.ndindex(counts.shape):
+        overall[symbol] += counts[context, symbol]
+    overall = (overall + 1 / len(overall)) / (overall.sum() + 1)
+    for place in range(len(batch)):
+        for symbol in range(len(overall)):
+            chances[place, symbol] = counts[contexts[batch[place]], symbol] + overall[symbol]
+    return chances
 
 
 @lru_cache(4)

@@ -73,12 +73,18 @@ def no_evidence(layout: Layout, count: int) -> Evidence:
     return Evidence(ratios, information, np.zeros((count, groups, components, rank, rank)))
 
 
+def factor_covariance(added: Floats) -> tuple[Floats, Floats]:
+    """From the precision that evidence adds to the factors' own. Also the log determinant of their sum."""
+    covariance, log_det = added.copy(), np.zeros(added.shape[:-2])
+    if covariance.size:
+        _invert(covariance.reshape(-1, *added.shape[-2:]), log_det.reshape(-1))
+    return covariance, log_det
+
+
 def pool(total: Evidence | Belief, weights: Floats, groups: VarianceGroups) -> Pooled:
     """The probability of each component, and the shared factors given it."""
     ratios, information, covariance = total[:3] if total[0].ndim == 3 else (part[None] for part in total[:3])
-    log_det = np.zeros(covariance.shape[:3])
-    if covariance.size:
-        _invert(covariance := covariance.copy(), log_det)
+    covariance, log_det = factor_covariance(covariance)
     factors, odds = np.zeros(information.shape), np.empty(ratios.shape)
 
     def fill(edges: Ints) -> None:
@@ -140,13 +146,9 @@ def _evidence(
 
 @kernel
 def _invert(matrices: Floats, log_det: Floats) -> None:
-    """From the precision that evidence adds to the factors' own, their covariance in place.
-
-    The matrices are tiny, so that LAPACK's calls would take far longer than Gauss and Jordan's steps.
-    """
+    """One plus each, in place. They are tiny, so LAPACK's calls would take longer than Gauss and Jordan."""
     rank = matrices.shape[-1]
-    for index in np.ndindex(log_det.shape):
-        matrix = matrices[index]
+    for index, matrix in enumerate(matrices):
         for pivot in range(rank):
             matrix[pivot, pivot] += 1
             size, matrix[pivot, pivot] = matrix[pivot, pivot], 1.0
