@@ -27,6 +27,14 @@ with private_settings() as folder:
     ray.shutdown()
 print("{}")
 """
+SESSION = """
+import csnet, sys, time
+with csnet.session():
+    csnet.run(sys.argv[1])
+    started = time.perf_counter()
+    csnet.run(sys.argv[1])
+    print(time.perf_counter() - started)
+"""
 
 
 def timed(code, *arguments, source=ROOT, **environment):
@@ -104,6 +112,10 @@ def large(folder, old):
     ):
         make(folder / name)
         path = written({"signal": {"file": name}, "allocation": {"mean_rate": 0.2}})
+        for source in (
+            (ROOT, old) if make is recording else ()
+        ):  # beside so short a run, compiling would count
+            run(path, source=source)
         (seconds, ours, memory), (other, theirs) = (
             with_growth(lambda path=path: run(path)),
             run(path, source=old),
@@ -115,3 +127,10 @@ def large(folder, old):
             f"{seconds / other:.2f} of the time",
             aim,
         )
+    ours, theirs = (timed(SESSION, str(path), source=source)[1] for source in (ROOT, old))
+    yield Row(
+        "The same in a session, start-up apart",
+        duration(ours),
+        f"{RELEASE}: {duration(theirs)}",
+        f"{ours / theirs:.2f} of the time",
+    )

@@ -262,3 +262,12 @@ def test_many_trials_are_spread_whole_and_outlive_an_actor(backend):
     local, remote = run(many), csnet.run(many, workers=2, progress=kill)
     assert remote.totals["error"] == pytest.approx(local.totals["error"], rel=1e-6)
     assert "rerun from its seed" in remote.notes[0]
+
+
+def test_uploads_leave_the_sensor_actors_alone_and_each_has_its_own_model(backend):
+    csnet.run(BASE, workers=2)
+    before = [process_of(actor) for actor in backend.sensors]
+    for rate in (0.3, 0.4):
+        uploading = scenario(BASE, link__mode="upload", allocation__mean_rate=rate)
+        assert csnet.run(uploading).nmse_db == pytest.approx(run(uploading).nmse_db)
+    assert [process_of(actor) for actor in backend.sensors] == before != []

@@ -151,3 +151,9 @@ def test_correlated_blocks_on_few_measurements():
     blocks = [{"share": 0.75, "sparsity": 0.01}, {"share": 0.25, "sparsity": 0.35}]
     signal = {"n": 640, "blocks": blocks, "correlation": 0.99}
     assert holds(run({"signal": signal, "sensors": {"count": 4, "noise_variance": 1e-3}, "trials": 30}))
+
+
+@pytest.mark.parametrize(("matrix", "noise"), [("dct", 0.0), ("sparse-binary", 1e-4)])
+def test_fast_matrices_get_through_the_long_slow_part_of_a_recovery(matrix, noise):
+    keys = {"sensors__matrix": matrix, "sensors__noise_variance": noise, "link__mode": "upload"}
+    assert run(trials=3, signal__n=8000, **keys).success_rate == 1

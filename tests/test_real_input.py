@@ -173,7 +173,7 @@ def test_a_learned_basis_and_a_saved_one(atoms, tmp_path):
     base = recording(signal__window=64, allocation__mean_rate=0.25, allocation__rates="equal")
     learned = run(base, signal__basis="learned", signal__atoms=atoms)
     assert learned.plan.measurements.tolist() == [16] * 4
-    assert learned.nmse_db < -7
+    assert (learned.status, learned.nmse_db < -7) == ("converged", True)
     others = waves(300, 64, seed=1)
     csnet.learn_dictionary(others - others.mean(axis=1, keepdims=True), atoms, 4).save(tmp_path / "d.npz")
     assert run(base, signal__basis=tmp_path / "d.npz").nmse_db < -8

@@ -233,3 +233,11 @@ def test_mistakes_are_named(spoil, cause):
     arguments, settings = spoil(*problem()[:2])
     with pytest.raises(csnet.InputError, match=cause):
         csnet.reconstruct(*arguments, **settings)
+
+
+@both_ways
+def test_stopping_as_the_changes_halve_spares_rounds_and_costs_no_accuracy(settings):
+    matrices, measurements, signals = problem(n=2000, m=800)
+    usual, strict = (csnet.reconstruct(matrices, measurements, **settings, tolerance=t) for t in (1e-3, 1e-6))
+    assert nmse_db(usual.signals, signals) < nmse_db(strict.signals, signals) + 0.1 < -35
+    assert usual.rounds < strict.rounds

@@ -291,3 +291,17 @@ def test_odd_requests_are_served_with_deviations_and_no_false_alarm(changes):
     assert (
         np.mean((abs(result.estimates - result.signals) < 2 * result.std + 1e-8)[:, result.training :]) > 0.8
     )
+
+
+def test_a_window_far_quieter_than_training_is_explained():
+    values = network(length=2048)
+    values[2, 1280:1536] = 20 + 1e-3 * (values[2, 1280:1536] - 20)
+    result = run(recording(values), sensors__matrix="gaussian", allocation__mean_rate=0.1)
+    assert (result.status, result.nmse_db < -5) == ("converged", True)
+
+
+def test_cells_that_share_a_recording_give_what_each_would_alone():
+    base = recording(network(length=2048), trials=1, **COEFFICIENTS)
+    for key, values in (("allocation.mean_rate", [0.1, 0.3]), ("signal.window", [64, 128])):
+        swept = csnet.sweep(base, {key: values}, backend="local").trials["nmse_db"]
+        assert swept.tolist() == pytest.approx([run(base, **{key: value}).nmse_db for value in values])

@@ -186,6 +186,19 @@ def test_the_bundled_adaptive_policy_makes_up_for_a_wrong_model():
     assert run("adaptive").nmse_db < run("adaptive", allocation__rates="optimal").nmse_db - 3
 
 
+def test_the_adaptive_policy_does_not_go_back_to_rates_that_missed():
+    class Watched(csnet.policies.Adaptive):
+        def update(self, observation):
+            seen.append((observation.rates, observation.expected_nmse > self.problem.target))
+            return super().update(observation)
+
+    seen = []
+    run("adaptive", allocation__rates=Watched())
+    rates, missed = map(np.array, zip(*seen, strict=True))
+    assert missed.any()
+    assert (rates[1:] > 1.1 * np.maximum.accumulate(rates * missed)[:-1]).all()
+
+
 def test_own_priors_sources_and_matrices_plug_in():
     def spikes(random, count, n):
         return np.eye(count, n) * 5

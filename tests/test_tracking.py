@@ -64,3 +64,12 @@ def test_a_budget_is_the_mean_over_the_windows():
 def test_what_tracking_cannot_go_with_is_refused(keys):
     with pytest.raises(csnet.InputError, match=r"fusion\.track"):
         scenario("tracking", **keys)
+
+
+def test_a_default_target_that_the_first_window_just_reaches_is_not_refused():
+    parts = np.full((2, 1, 2), [0.054, 3.14]), np.zeros((2, 1, 2, 0)), np.full((2, 1, 2), [0.987, 1.478])
+    prior = csnet.GaussianMixture(np.array([0, 209]), np.array([[0.0081, 0.0016]]), *parts)
+    signal = {"n": 209, "prior": prior, "windows": 5, "drift": 0.27}
+    sensors = {"count": 2, "noise_variance": 2.93e-4, "cost": [1.05, 3.7], "shared_matrix": True}
+    found = plan({"signal": signal, "sensors": sensors}, fusion__track=True, allocation__rates="corner")
+    assert 0 < found.later.budget <= found.rates @ found.cost + 1e-9

@@ -14,7 +14,7 @@ from fusion.tracking import Track
 from sensors.arrays import Floats
 from sensors.errors import InputError
 
-EVEN = np.array([0.5])
+HALF = np.array([0.5])
 REVISIONS = 3  # of the later windows' plan, for what those windows themselves leave in doubt
 
 
@@ -101,14 +101,14 @@ class TrackingPlanner(Planner):
 
     def _later(self, problem: Problem, first: Plan, budget: float | None) -> Plan:
         """On the worse of the beliefs that the first window and a later one leave."""
-        errors = problem.detection(first.rates, EVEN)[..., 0]
+        errors = problem.detection(first.rates, HALF)[..., 0]
         for _ in range(REVISIONS):
             hint = Hint.after(errors, self.track.drift, problem.prior.sparsity)
             try:
                 later, planner = self._window(replace(problem, hint=hint, budget=budget))
             except InputError:  # marks take a wider margin, and a belief does no worse than none
                 return self._window(replace(problem, budget=budget))[0]
-            own = planner.problem.detection(later.rates, EVEN)[..., 0]
+            own = planner.problem.detection(later.rates, HALF)[..., 0]
             errors = np.maximum(errors, own)
             if (
                 Hint.after(errors, self.track.drift, problem.prior.sparsity).missed < 1.05 * hint.missed

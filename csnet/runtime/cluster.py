@@ -79,7 +79,10 @@ class RayBackend(Backend):
                 (_, *self.placement), self.starting = self._get(self.starting), []
 
     def launch(self, groups: int) -> None:
-        if self.places and len(self.sensors) == groups:
+        if self.places and groups in (
+            0,
+            len(self.sensors),
+        ):  # an upload leaves them idle, for what comes next
             return
         try:
             self.places = places = self._placed(max(groups, 1))

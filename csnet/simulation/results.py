@@ -57,7 +57,7 @@ def simulate(backend: Backend, simulation: Simulation, progress: Progress | None
                 trials.append(run_trial(backend, simulation, len(trials), not trials, on_window))
             losses = 0
         except WorkerLost as lost:
-            lost_groups = () if trials and spreads else lost.groups
+            lost_groups = () if simulation.scenario.uploads or (trials and spreads) else lost.groups
             sensors = [k for group in lost_groups for k in simulation.groups[group]]
             who = f"the actor of {_named(simulation, sensors)}" if sensors else "an actor"
             if (losses := losses + 1) < ATTEMPTS:

@@ -20,8 +20,6 @@ from sensors.arrays import Floats, Mask
 from sensors.priors.mixture import GaussianMixture
 from sensors.streams import Streams
 
-NO_TRACES = np.empty((0, 6))
-
 
 @dataclass(frozen=True, eq=False)
 class Trial:
@@ -92,9 +90,7 @@ def run_trial(
                 report.learned,
                 report.first_solve and list(report.history).index(report.first_solve),
             )
-        traces.append(
-            np.insert(report.traces, [0, 0], [index, number], axis=1) if len(report.traces) else NO_TRACES
-        )
+        traces.append(np.column_stack([np.full((len(report.traces), 2), [index, number]), report.traces]))
         radio = replace(
             radio,
             battery=radio.battery - (totals.joules - totals.sensing_joules),

@@ -86,10 +86,14 @@ def _half(context: Any, value: Any) -> Any:
 
 @kernel
 def _code(source: Floats, codes: Floats, gain: float) -> Floats:
-    power, single = np.zeros(source.shape[1], np.float32), np.float32(gain)
-    for a in range(len(source)):
+    """Memory serves four rows at once faster than one. The last may be coded again, but counts once."""
+    power, scale, last = np.zeros(source.shape[1], np.float32), np.float32(gain), len(source) - 1
+    for a in range(0, len(source), 4):
+        b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
+        wb, wc, wd = np.float32(b > a), np.float32(c > b), np.float32(d > c)
         for i in range(len(power)):
-            value = np.float32(source[a, i]) * single
-            codes[a, i] = _half(value)
-            power[i] += value * value
+            va, vb = np.float32(source[a, i]) * scale, np.float32(source[b, i]) * scale
+            vc, vd = np.float32(source[c, i]) * scale, np.float32(source[d, i]) * scale
+            codes[a, i], codes[b, i], codes[c, i], codes[d, i] = _half(va), _half(vb), _half(vc), _half(vd)
+            power[i] += va * va + wb * vb * vb + wc * vc * vc + wd * vd * vd
     return power
