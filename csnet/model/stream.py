@@ -1,7 +1,7 @@
 """What fusion does once the windows stand end to end: name faults, and fill what is missing."""
 
 import numpy as np
-from scipy.ndimage import binary_closing
+import scipy
 
 from csnet.reading.recording import listed
 from csnet.results.plans import Plan
@@ -44,7 +44,7 @@ def complete(
 
 def _joined(mask: Mask) -> Mask:
     """With runs that are near each other as one."""
-    return mask | binary_closing(mask, np.ones((1, NEAR), bool)) if mask.any() else mask
+    return mask | scipy.ndimage.binary_closing(mask, np.ones((1, NEAR), bool)) if mask.any() else mask
 
 
 def _note(what: str, plan: Plan, mask: Mask, start: int) -> list[str]:

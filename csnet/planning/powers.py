@@ -1,7 +1,7 @@
 """Sharing power between blocks of columns, and between sensors."""
 
 import numpy as np
-from scipy.optimize import minimize
+import scipy
 
 from csnet.planning.problem import Problem
 from csnet.theory.minimax import contour_power, minimax_power
@@ -60,7 +60,9 @@ def best_column_power(problem: Problem, rates: Floats) -> Problem:
             "fatol": 1e-4,
         }
         columns = spread(
-            minimize(lambda logs: score(spread(logs)), start[1:], method="Nelder-Mead", options=options).x
+            scipy.optimize.minimize(
+                lambda logs: score(spread(logs)), start[1:], method="Nelder-Mead", options=options
+            ).x
         )
     return problem.with_powers(column_power=columns)
 

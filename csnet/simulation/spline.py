@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from scipy.interpolate import make_interp_spline
+import scipy
 
 from sensors.arrays import Floats
 from sensors.encoder import without_gaps
@@ -29,7 +29,9 @@ def interpolation_error(signals: Floats, count: int, noise: Floats, random: np.r
         for row, degree in enumerate((3, 1)):
             joined = taken
             for axis, (grid, side) in enumerate(zip(grids, shape, strict=True), 1):
-                spline = make_interp_spline(grid, joined, k=min(len(grid) - 1, degree), axis=axis)
+                spline = scipy.interpolate.make_interp_spline(
+                    grid, joined, k=min(len(grid) - 1, degree), axis=axis
+                )
                 joined = spline(np.arange(side))
             errors[row, own] = np.nansum(np.square(joined - rows).reshape(len(own), -1), axis=1)
     return np.asarray(errors[errors.sum(axis=1).argmin()])

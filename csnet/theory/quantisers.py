@@ -7,7 +7,7 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize_scalar
+import scipy
 from scipy.special import ndtr, ndtri
 
 from sensors.arrays import Floats
@@ -44,7 +44,7 @@ def best_step(bits: int) -> float:
         edges = np.append(levels - step / 2, 40.0)
         return float(1 + 2 * (levels**2 @ np.diff(ndtr(edges)) + 2 * levels @ np.diff(_density(edges))))
 
-    return float(minimize_scalar(distortion, bounds=(1, 7)).x * 2.0 ** (1 - bits))
+    return float(scipy.optimize.minimize_scalar(distortion, bounds=(1, 7)).x * 2.0 ** (1 - bits))
 
 
 @cache

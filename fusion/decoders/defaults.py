@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 from pydantic import PositiveInt
-from scipy.optimize import brentq
 from scipy.special import chdtrc
 
 from fusion.decoders.columns import ColumnDecoder, Data
@@ -55,7 +55,9 @@ def sparse_view(data: Data, system: System, reach: float = REACH) -> SparseView:
 
         bracket = log_seen.min() - 50, log_seen.max() + 10
         affordable = min(AFFORDABLE * m, expected / 2)
-        level = brentq(lambda level: sizes @ above(level, 1).sum(axis=1) - affordable, *bracket)
+        level = scipy.optimize.brentq(
+            lambda level: sizes @ above(level, 1).sum(axis=1) - affordable, *bracket
+        )
         found, kept = above(level, 1), above(level, 3)  # three degrees give the share of the energy
         noise += float(sizes @ ((weights - kept) * seen).sum(axis=1)) / m
     probabilities = np.minimum(found.sum(axis=1), 1)

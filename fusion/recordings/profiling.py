@@ -3,8 +3,8 @@
 from typing import Any
 
 import numpy as np
+import scipy
 from scipy import fft, sparse
-from scipy.ndimage import binary_opening
 
 from fusion.recordings.profile import SHORT, USELESS, Profile
 from fusion.recordings.sweeping import foretell
@@ -163,7 +163,9 @@ def _short_gaps_bridged(rows: Floats) -> Floats:
     """That leaves few patterns of gaps, each of which costs a solve."""
     if not (gaps := np.isnan(rows)).any():
         return rows
-    return np.where(binary_opening(gaps, np.ones((1, SHORT + 1), bool)), np.nan, without_gaps(rows))
+    return np.where(
+        scipy.ndimage.binary_opening(gaps, np.ones((1, SHORT + 1), bool)), np.nan, without_gaps(rows)
+    )
 
 
 def _memory(rows: Floats) -> Floats:

@@ -3,7 +3,7 @@
 from functools import cache
 
 import numpy as np
-from scipy.optimize import brentq, minimize_scalar
+import scipy
 from scipy.special import gammaincc, ndtr, poch
 
 NEARLY = 0.98
@@ -24,7 +24,7 @@ def worst_risk(sparsity: float, threshold: float, sensors: int = 1) -> float:
 @cache
 def minimax(sparsity: float, sensors: int = 1) -> tuple[float, float]:
     """The least worst-case error, and the threshold on a group's norm that gives it."""
-    best = minimize_scalar(
+    best = scipy.optimize.minimize_scalar(
         lambda threshold: worst_risk(sparsity, threshold, sensors),
         bounds=(0, sensors**0.5 + 8),
         method="bounded",
@@ -47,4 +47,4 @@ def nearly_worst_amplitude(sparsity: float) -> float:
 
     if sparsity * saving(0) <= (1 - NEARLY) * risk:
         return 0.0
-    return float(brentq(lambda size: sparsity * saving(size) - (1 - NEARLY) * risk, 0, 50))
+    return float(scipy.optimize.brentq(lambda size: sparsity * saving(size) - (1 - NEARLY) * risk, 0, 50))

@@ -8,9 +8,9 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy
 from scipy import sparse
 from scipy.linalg import lapack
-from scipy.optimize import brentq
 from scipy.sparse.linalg import LinearOperator, cg
 
 from sensors.arrays import Floats, Ints, doubled, energy_of
@@ -95,7 +95,7 @@ class Iterative:
         explained = np.clip(m - noise * trace, 1e-9, self.sizes.sum() * (1 - 1e-12))
         middle = np.log(variance.max())
         extra = np.exp(
-            brentq(
+            scipy.optimize.brentq(
                 lambda log: self.sizes @ (variance / (variance + np.exp(log))) - explained,
                 middle - 150,
                 middle + 80,
