@@ -112,10 +112,9 @@ def large(folder, old):
     ):
         make(folder / name)
         path = written({"signal": {"file": name}, "allocation": {"mean_rate": 0.2}})
-        for source in (
-            (ROOT, old) if make is recording else ()
-        ):  # beside so short a run, compiling would count
-            run(path, source=source)
+        if make is recording:  # beside so short a run, compiling would count
+            run(path)
+            run(path, source=old)
         (seconds, ours, memory), (other, theirs) = (
             with_growth(lambda path=path: run(path)),
             run(path, source=old),

@@ -79,10 +79,8 @@ class RayBackend(Backend):
                 (_, *self.placement), self.starting = self._get(self.starting), []
 
     def launch(self, groups: int) -> None:
-        if self.places and groups in (
-            0,
-            len(self.sensors),
-        ):  # an upload leaves them idle, for what comes next
+        # An upload has no groups, and leaves the sensor actors idle for what comes next.
+        if self.places and groups in (0, len(self.sensors)):
             return
         try:
             self.places = places = self._placed(max(groups, 1))
