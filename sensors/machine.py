@@ -17,15 +17,13 @@ QUOTA_FILES = [["cpu.max"], ["cpu.cfs_quota_us", "cpu.cfs_period_us"]]
 
 
 def available_cpus() -> int:
-    import joblib
-
-    counts = [joblib.cpu_count()]  # which knows of affinity, but of no cgroup below the root
+    counts = [os.process_cpu_count() or 1]  # which knows of affinity, but of no cgroup
     for group in _cgroups("cpu"):
         for names in QUOTA_FILES:
             with suppress(OSError, ValueError):  # no such version, or "max"
                 quota, period = (int(word) for name in names for word in (group / name).read_text().split())
                 counts += [math.ceil(quota / period)] * (quota > 0)
-    return int(min(counts))
+    return min(counts)
 
 
 def available_memory() -> float:

@@ -56,6 +56,7 @@ def test_a_run_stays_on_loopback_and_leaves_nothing(tmp_path):
     )
     family, commands, addresses = watch(process, lambda commands: False)
     out, error = process.communicate()
+    assert (process.returncode, error.decode()) == (0, "")
     assert json.loads(out)["status"] == "converged"
     assert all(
         any(actor in command for command in commands)
@@ -65,7 +66,24 @@ def test_a_run_stays_on_loopback_and_leaves_nothing(tmp_path):
     assert addresses
     assert all(ipaddress.ip_address(address).is_loopback for address in addresses)
     assert not [*home.iterdir(), *scratch.iterdir(), *survivors(family)]
-    assert error == b""
+
+
+def test_a_busy_machine_has_no_agents_to_wait_for_and_gives_workers_their_share(monkeypatch):
+    monkeypatch.setenv("RAY_JOB_CONFIG_JSON_ENV_VAR", '{"runtime_env": {"env_vars": {"OF_A_JOB": "1"}}}')
+    with csnet.session() as backend:
+        assert backend.ask_planner(os.nice, 0) == os.nice(0)
+        (raylet,) = (child for child in psutil.Process().children() if child.name() == "raylet")
+        titles = [child.cmdline()[0] for child in raylet.children()]
+    assert any("PlannerActor" in title for title in titles)
+    assert not any("Agent" in title for title in titles)
+    assert "OF_A_JOB" in os.environ["RAY_JOB_CONFIG_JSON_ENV_VAR"]
+
+
+def test_a_ray_that_cannot_start_is_one_line():
+    broken = {"RAY_gcs_server_port_wait_time_s": "0"}
+    ended = subprocess.run(COMMAND, env=os.environ | broken, capture_output=True, text=True, timeout=120)
+    assert (ended.returncode, ended.stdout, ended.stderr.count("\n")) == (1, "", 1)
+    assert ended.stderr.startswith("csnet: Ray did not start")
 
 
 def disturbed(tmp_path, disturb, moment="SensorActor.ask"):

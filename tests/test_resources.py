@@ -53,7 +53,7 @@ def test_the_limits_of_cgroups_above_ours_count(tmp_path, monkeypatch, membershi
         (tmp_path / name).write_text(text + "\n")
     monkeypatch.setattr(machine, "CGROUPS", tmp_path)
     monkeypatch.setattr(machine, "MEMBERSHIP", tmp_path / "membership")
-    monkeypatch.setattr("joblib.cpu_count", lambda: 64)
+    monkeypatch.setattr("os.process_cpu_count", lambda: 64)
     assert (machine.available_memory(), machine.available_cpus()) == (700, 3)
     with pytest.raises(csnet.InputError, match="this needs about"):
         csnet.run({})

@@ -8,20 +8,16 @@ version range in pyproject.toml.
 import logging
 import os
 import secrets
-import signal
 import socket
-import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from typing import Any
-from unittest.mock import DEFAULT, patch
+from unittest.mock import patch
 
-import psutil
-
-from csnet.runtime.stalls import kept_running
+from csnet.errors import InputError, WorkerLost
+from csnet.runtime.servers import own_servers
 from csnet.shadowing import shadowing
-from sensors.errors import InputError
 from sensors.machine import available_cpus, available_memory
 
 STORE_BYTES = 80e6, 2e9  # the least object store that Ray accepts, and the largest that it does on macOS
@@ -82,55 +78,14 @@ def private_ray() -> Iterator[None]:
     """Ray's own count of CPUs and memory knows neither affinity, nested cgroups nor `ulimit`."""
     store = int(min(max(available_memory() / 10, STORE_BYTES[0]), STORE_BYTES[1]))
     sizes = {"num_cpus": available_cpus(), "num_gpus": 0, "object_store_memory": store}
-    with (
-        private_settings() as folder,
-        _own_servers() as servers,
-        kept_running(servers),
-        patch.multiple(
-            "ray._private.node.Node", start_monitor=DEFAULT, start_log_monitor=DEFAULT
-        ),  # of no use here
-        _running(address="local", include_dashboard=False, _temp_dir=folder, **sizes),
-    ):
+    with private_settings() as folder, own_servers(), ExitStack() as stack:
+        try:
+            stack.enter_context(_running(address="local", include_dashboard=False, _temp_dir=folder, **sizes))
+        except InputError:
+            raise
+        except Exception as error:  # Ray's time-outs have no class of their own
+            raise WorkerLost(f"Ray did not start; try again, or use the local backend. {error}") from error
         yield
-
-
-@contextmanager
-def _own_servers() -> Iterator[list[psutil.Process]]:
-    """Gives the processes that Ray starts, and keeps them out of our process group.
-
-    A SIGTERM to the group would end the GCS first, and Ray cannot shut down without it. Only on Linux do they
-    still die with us: elsewhere Ray relies on the group for that.
-    """
-    from ray._private import services
-
-    servers: list[psutil.Process] = []
-    apart = sys.platform == "linux"
-
-    class Server(services.ConsolePopen):
-        def __init__(self, *arguments: Any, **options: Any) -> None:
-            options["start_new_session"] = apart
-            super().__init__(*arguments, **options)
-            servers.append(psutil.Process(self.pid))
-
-        def terminate(self) -> None:
-            """At once: they hold nothing that is kept, and Ray would wait a second for them."""
-            for child in _family(self.pid):
-                with suppress(psutil.Error):
-                    child.kill()
-
-    try:
-        with patch.object(services, "ConsolePopen", Server):
-            yield servers
-    finally:
-        for server in servers if apart else []:  # a raylet that is killed, or cut short, leaves its agents
-            with suppress(OSError):
-                os.killpg(server.pid, signal.SIGKILL)
-
-
-def _family(pid: int) -> list[psutil.Process]:
-    with suppress(psutil.Error):
-        return [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)]
-    return []
 
 
 @contextmanager

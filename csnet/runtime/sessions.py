@@ -4,7 +4,7 @@ import gc
 import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from csnet.runtime.private import NO_CLIENT, attached_ray, private_ray
@@ -31,24 +31,36 @@ def session(address: str | None = None) -> Iterator[RayBackend]:
     """
     if address and _ray_is_running():
         raise InputError("address: Ray is already running in this process, so leave the address out")
+    with _ray(address) as private, _backend(private) as backend:
+        yield backend
+
+
+@contextmanager
+def _ray(address: str | None) -> Iterator[bool]:
+    """Gives whether the Ray that runs inside this block is ours alone."""
+    if _ray_is_running():
+        if sys.modules["ray"].util.client.ray.is_connected():
+            raise InputError(NO_CLIENT)
+        yield False
+        return
+    with orderly_termination() as take_back_sigterm, attached_ray(address) if address else private_ray():
+        take_back_sigterm()
+        yield not address
+
+
+@contextmanager
+def _backend(private: bool) -> Iterator[RayBackend]:
+    from csnet.runtime.cluster import RayBackend
+
     if _open:
         yield _open[0]
         return
-    with ExitStack() as stack:
-        private = not (address or _ray_is_running())
-        if not _ray_is_running():
-            take_back_sigterm = stack.enter_context(orderly_termination())
-            stack.enter_context(attached_ray(address) if address else private_ray())
-            take_back_sigterm()
-        elif sys.modules["ray"].util.client.ray.is_connected():
-            raise InputError(NO_CLIENT)
-        from csnet.runtime.cluster import RayBackend
-
-        backend = RayBackend(private)
-        stack.callback(backend.close)
-        _open.append(backend)
-        stack.callback(_open.clear)
+    _open.append(backend := RayBackend(private))
+    try:
         yield backend
+    finally:
+        _open.clear()
+        backend.close()
 
 
 @contextmanager
@@ -79,10 +91,11 @@ def session_while(loading: Callable[[], object]) -> Iterator[RayBackend]:
 
     with ThreadPoolExecutor() as pool:
         loaded = pool.submit(loading)
-        with session() as backend:
-            loaded.result()
+        with _ray(None) as private:
+            loaded.result()  # first: two threads that import one package can each see half of it
             gc.freeze()  # or Ray's shutdown and the exit would each search all modules for garbage
-            yield backend
+            with _backend(private) as backend:
+                yield backend
 
 
 def on_this_machine(name: str, address: str | None) -> bool:
