@@ -1,5 +1,6 @@
 """The commands that take a scenario."""
 
+import gc
 import json
 import sys
 from collections.abc import Callable
@@ -154,23 +155,15 @@ def _carry_out(label: str, name: str, options: dict[str, Any], *arguments: Any, 
     shared = {key: options[key] for key in ("backend", "address", "workers", "out", "overwrite")}
 
     def call(progress: Any) -> Any:
-        from csnet.runtime.sessions import session_while
-
         private = options["backend"] == "ray" and not options["address"]
-        with session_while(_load) if private else nullcontext() as backend:
+        with csnet.session() if private else nullcontext() as backend:
             if backend and name == "run":
                 backend.anticipate()
-            scenario = loaded(options["scenario"], options["changes"])
-            return getattr(csnet, name)(scenario, *arguments, **shared, **more, progress=progress)
+            function, scenario = getattr(csnet, name), loaded(options["scenario"], options["changes"])
+            gc.freeze()  # or Ray's shutdown and the exit would each search all modules for garbage
+            return function(scenario, *arguments, **shared, **more, progress=progress)
 
     _answer(label, call, options["as_json"], options["out"])
-
-
-def _load() -> None:
-    """What every run needs: the modules, and the kernels of state evolution."""
-    import csnet.running
-
-    csnet.theory.state_evolution([0.5])
 
 
 def _answer(label: str, call: Callable[..., Any], as_json: bool, out: Path | None) -> None:

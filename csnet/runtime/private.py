@@ -10,7 +10,7 @@ import os
 import secrets
 import socket
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 from unittest.mock import patch
@@ -74,11 +74,11 @@ def private_settings() -> Iterator[str]:
 
 
 @contextmanager
-def private_ray() -> Iterator[None]:
+def private_ray(meanwhile: Callable[[], object] = lambda: None) -> Iterator[None]:
     """Ray's own count of CPUs and memory knows neither affinity, nested cgroups nor `ulimit`."""
     store = int(min(max(available_memory() / 10, STORE_BYTES[0]), STORE_BYTES[1]))
     sizes = {"num_cpus": available_cpus(), "num_gpus": 0, "object_store_memory": store}
-    with private_settings() as folder, own_servers(), ExitStack() as stack:
+    with private_settings() as folder, own_servers(meanwhile), ExitStack() as stack:
         try:
             stack.enter_context(_running(address="local", include_dashboard=False, _temp_dir=folder, **sizes))
         except InputError:

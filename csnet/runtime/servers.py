@@ -4,7 +4,7 @@ import os
 import signal
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 from unittest.mock import DEFAULT, patch
@@ -27,11 +27,14 @@ NO_AGENTS = [
 
 
 @contextmanager
-def own_servers() -> Iterator[None]:
+def own_servers(meanwhile: Callable[[], object]) -> Iterator[None]:
     """Inside this block Ray starts only its GCS and its raylet, outside our process group.
 
     A SIGTERM to the group would end the GCS first, and Ray cannot shut down without it. Only on Linux do they
     still die with us: elsewhere Ray relies on the group for that.
+
+    Args:
+        meanwhile: is called while they and the first workers get ready, which Ray would spend waiting.
     """
     from ray._private import services
 
@@ -50,9 +53,13 @@ def own_servers() -> Iterator[None]:
                 with suppress(psutil.Error):
                     child.kill()
 
+    def get_node(*node: Any, wait: Any = services.get_node) -> Any:
+        meanwhile()
+        return wait(*node)
+
     try:
         with (
-            patch.object(services, "ConsolePopen", Server),
+            patch.multiple(services, ConsolePopen=Server, get_node=get_node),
             patch.multiple("ray._private.node.Node", start_monitor=DEFAULT, start_log_monitor=DEFAULT),
             # At Ray's own priority, workers get a thirtieth of a core that anything else wants.
             patch.dict(os.environ, RAY_worker_niceness="0"),

@@ -1,10 +1,10 @@
 """Choosing a backend, and how long Ray and its actors live."""
 
-import gc
 import sys
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from csnet.runtime.private import NO_CLIENT, attached_ray, private_ray
@@ -31,36 +31,25 @@ def session(address: str | None = None) -> Iterator[RayBackend]:
     """
     if address and _ray_is_running():
         raise InputError("address: Ray is already running in this process, so leave the address out")
-    with _ray(address) as private, _backend(private) as backend:
-        yield backend
-
-
-@contextmanager
-def _ray(address: str | None) -> Iterator[bool]:
-    """Gives whether the Ray that runs inside this block is ours alone."""
-    if _ray_is_running():
-        if sys.modules["ray"].util.client.ray.is_connected():
-            raise InputError(NO_CLIENT)
-        yield False
-        return
-    with orderly_termination() as take_back_sigterm, attached_ray(address) if address else private_ray():
-        take_back_sigterm()
-        yield not address
-
-
-@contextmanager
-def _backend(private: bool) -> Iterator[RayBackend]:
-    from csnet.runtime.cluster import RayBackend
-
     if _open:
         yield _open[0]
         return
-    _open.append(backend := RayBackend(private))
-    try:
+    with ExitStack() as stack:
+        private = not (address or _ray_is_running())
+        if not _ray_is_running():
+            take_back_sigterm = stack.enter_context(orderly_termination())
+            loading = partial(import_module, "csnet.runtime.cluster")
+            stack.enter_context(attached_ray(address) if address else private_ray(meanwhile=loading))
+            take_back_sigterm()
+        elif sys.modules["ray"].util.client.ray.is_connected():
+            raise InputError(NO_CLIENT)
+        from csnet.runtime.cluster import RayBackend
+
+        backend = RayBackend(private)
+        stack.callback(backend.close)
+        _open.append(backend)
+        stack.callback(_open.clear)
         yield backend
-    finally:
-        _open.clear()
-        backend.close()
 
 
 @contextmanager
@@ -82,20 +71,6 @@ def backend_named(name: str, address: str | None = None, workers: int | None = N
         with users_modules() as sources:
             backend.carry(sources)
             yield backend
-
-
-@contextmanager
-def session_while(loading: Callable[[], object]) -> Iterator[RayBackend]:
-    """Ray's start is mostly waiting, in which another thread can load what comes next."""
-    import ray  # noqa: F401  (first, as the two share libraries)
-
-    with ThreadPoolExecutor() as pool:
-        loaded = pool.submit(loading)
-        with _ray(None) as private:
-            loaded.result()  # first: two threads that import one package can each see half of it
-            gc.freeze()  # or Ray's shutdown and the exit would each search all modules for garbage
-            with _backend(private) as backend:
-                yield backend
 
 
 def on_this_machine(name: str, address: str | None) -> bool:

@@ -43,7 +43,8 @@ def dead_zone(values: Floats, usual: Floats) -> Ints:
             end -= 1
         for i in range(1, end):
             size, mean = abs(values[k, i]), expected(sums, usual[k, i])
-            whole, dearer = int(size + 0.5), min(math.log2(1 + 1 / mean), 6.0)
+            whole = int(size + 0.5)
+            dearer = min(math.log2(1 + 1 / mean), 6.0) if whole else 0.0
             if whole and 2 * (size - whole) + 1 < PRICE * (dearer + (whole == 1)):
                 whole -= 1
             bits = math.log2(1 + mean) + whole * dearer + (whole > 0)

@@ -37,20 +37,23 @@ class Direct:
         self.operator = doubled(matrix)
         unit = self.operator / np.sqrt(np.where(column_power > 0, column_power, 1.0))
         bands = (unit[:, start:stop] for start, stop in pairwise(edges))
-        self.grams = np.array([(band.conj() @ band.T).ravel() for band in bands])  # in LAPACK's order
+        # A solve reads the Gram matrices twice, so they are kept as one triangle, in LAPACK's order.
+        self.triangle = np.tri(len(unit), dtype=bool).T.ravel()
+        self.grams = np.array([(band.conj() @ band.T).ravel()[self.triangle] for band in bands])
         self.lapack = lapack.get_lapack_funcs(("potrf", "potrs", "potri"), (unit,))
         self.sizes = np.maximum(np.add.reduceat(column_power > 0, edges[:-1], dtype=float), 1)
 
     def solve(self, y: Floats, mean: Floats, variance: Floats, noise: float) -> Fit:
         m, (factorise, solve, invert) = len(y), self.lapack
-        covariance = variance @ self.grams
+        covariance = np.zeros(m * m, self.grams.dtype)
+        covariance[self.triangle] = variance @ self.grams
         covariance[:: m + 1] += noise + 1e-13 * covariance.real.max()
         factor, _ = factorise(covariance.reshape(m, m).T, lower=True, overwrite_a=True)
         weighted, _ = solve(factor, y - self.operator @ mean, lower=True)
         half = invert(factor, lower=True, overwrite_c=True)[0].T.ravel()  # one triangle of the inverse
         trace = half[:: m + 1].sum().real
         half[:: m + 1] /= 2
-        gain = 2 * (self.grams @ half.conj()).real / self.sizes
+        gain = 2 * (self.grams @ half[self.triangle].conj()).real / self.sizes
         return Fit((weighted.conj() @ self.operator).conj(), gain, weighted, trace)
 
 
