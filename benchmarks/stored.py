@@ -17,6 +17,7 @@ from fusion.decoders.message_passing import Joint
 from sensors.compiled import in_threads, kernel
 from sensors.likelihoods import Gaussian
 from sensors.measurements import Measurements
+from sensors.operators import sixteen_bit
 from sensors.operators.ensemble import Ensemble
 from sensors.operators.users import taken_in
 
@@ -76,9 +77,10 @@ def rows():
 
 
 def single_calls(matrices, measurements, seconds, peer):
-    """Each on a new copy, right after a product has set the threads of BLAS spinning."""
+    """Each on a new copy, right after a product has set the threads of BLAS spinning, and in new memory."""
     times = []
     for _ in range(7):
+        sixteen_bit._spare.clear()
         fresh = matrices.copy()
         fresh[0] @ fresh[1].T
         started = time.perf_counter()

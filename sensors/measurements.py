@@ -69,7 +69,18 @@ class Measurements:
             (shape[self.groups.band] * self.power) @ self.groups.sizes / np.maximum(self.likelihood.counts, 1)
         )
         extra = np.outer(wild * seen / np.maximum(unit, 1e-100), shape) + own[:, None] * prior.band_energy
-        return replace(prior, variances=prior.variances + extra[..., None])
+        return self.with_free_level(replace(prior, variances=prior.variances + extra[..., None]))
+
+    def with_free_level(self, prior: GaussianMixture) -> GaussianMixture:
+        """A node that subsamples removes the mean of the samples that it takes, which is not the window's.
+
+        A prior that held the window to it would make up the difference between those samples.
+        """
+        if not (self.ensemble.subsamples and self.ensemble.orthonormal and prior.edges[1] == 1):
+            return prior
+        variances = prior.variances.copy()
+        variances[:, 0] += prior.energy[:, None] * prior.n
+        return replace(prior, variances=variances)
 
     @property
     def private(self) -> Floats:

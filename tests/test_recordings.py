@@ -305,3 +305,26 @@ def test_cells_that_share_a_recording_give_what_each_would_alone():
     for key, values in (("allocation.mean_rate", [0.1, 0.3]), ("signal.window", [64, 128])):
         swept = csnet.sweep(base, {key: values}, backend="local").trials["nmse_db"]
         assert swept.tolist() == pytest.approx([run(base, **{key: value}).nmse_db for value in values])
+
+
+@pytest.mark.parametrize("mode", ["upload", "message-passing"])
+def test_random_samples_of_a_smooth_signal_do_better_than_straight_lines_between_such(mode):
+    random, every = np.random.default_rng(0), np.arange(128)
+    values = lfilter([1], [1, -1.9, 0.901], random.normal(size=(2, 4096)))
+    result = run(
+        recording(values, sensors__matrix="subsample", allocation__rates=[0.2, 0.2], link__mode=mode)
+    )
+    lines = []
+    for window in np.tile(values[:, 2048:].reshape(-1, 128), (10, 1)):
+        times = np.sort(random.choice(128, result.plan.measurements[0], replace=False))
+        lines.append(np.interp(every, times, window[times]) - window)
+    assert result.mse.mean() < np.square(lines).mean()
+
+
+def test_a_prior_learned_from_few_measurements_claims_no_deviation():
+    short, long = (
+        run(recording(network(2, 4096), signal__prior="learned", signal__window=n)) for n in (256, 4096)
+    )
+    assert np.isnan(short.std).all()
+    assert any("for a generic one" in note for note in short.plan.notes)
+    assert np.sqrt(np.square(long.std).mean()) == pytest.approx(np.sqrt(long.mse.mean()), rel=0.3)

@@ -100,6 +100,16 @@ def test_16_bits_give_way_where_they_cannot_hold_the_entries(entry, scale):
     assert power[0] == pytest.approx(np.square(matrix).sum(axis=0), rel=1e-4, abs=0)
 
 
+def test_the_memory_of_a_16_bit_copy_serves_again_only_once_it_is_done_with():
+    random = np.random.default_rng(0)
+    matrices, x = random.normal(size=(3, 1400, 3000)), random.normal(size=(1, 3000))
+    taken_in([matrices[0]], exact=False)
+    operators = [taken_in([matrix], exact=False)[0] for matrix in matrices[1:]]
+    for operator, matrix in zip(operators, matrices[1:], strict=True):
+        residual, _ = operator.fused(x, np.zeros(1400), np.arange(1))
+        assert np.linalg.norm(residual + matrix @ x[0]) < 3e-4 * np.linalg.norm(matrix @ x[0])
+
+
 @given(seeds, st.integers(1, 30), st.integers(1, 30), st.integers(1, 12))
 def test_a_lazy_matrix_is_one_matrix_for_life(seed, m, n, rounds):
     random = np.random.default_rng(seed)

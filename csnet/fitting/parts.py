@@ -19,6 +19,7 @@ from sensors.encoder import without_gaps
 from sensors.priors.mixture import GaussianMixture
 
 TRAINING_VALUES = 4_000_000  # in all the overlapping windows that a prior is fitted on
+FEWEST_TAKEN = 4  # samples of a window
 
 _kept: WeakKeyDictionary[Recorded, dict[Hashable, Any]] = WeakKeyDictionary()
 
@@ -28,20 +29,18 @@ class Part:
     signals: Recorded
     start: int
     stop: int
-    subsampled: bool
 
     @cached_property
     def windows(self) -> Floats:
-        """(windows, sensors, samples), overlapping, and centred as the sensors will centre theirs."""
+        """(windows, sensors, samples), overlapping and centred."""
         (length,), count = self.signals.shape, len(self.signals.names)
         most = (self.stop - self.start - length) * 16 // length + 1
         firsts = np.linspace(
             self.start, self.stop - length, min(most, max(TRAINING_VALUES // (length * count), 8))
         )
         windows = np.array([without_gaps(self.signals.samples(int(first))) for first in firsts])
-        seen = windows[..., length // 32 :: max(length // 16, 1)] if self.subsampled else windows
         constant = np.ptp(windows, axis=-1) == 0
-        windows -= seen.mean(axis=-1, keepdims=True)
+        windows -= windows.mean(axis=-1, keepdims=True)
         windows[constant] = 0.0
         return windows
 
@@ -53,12 +52,21 @@ class Part:
     def profile(self) -> Profile:
         return self._once("profile", self._profile)
 
-    def prior(self, basis: Basis, edges: Ints | None) -> GaussianMixture:
+    def prior(self, basis: Basis, edges: Ints | None, subsampled: bool) -> GaussianMixture:
         """With no `edges`, the bands are the DCT's, cut further at its spectral lines."""
         if edges is None:
             edges = self._once("lines", lambda: with_lines(basis.edges, dct(self.windows, norm="ortho")))
-        key = basis.name if basis.orthonormal else basis, edges.tobytes()
-        return self._once(key, lambda: fitted(self.windows, basis, edges))
+        if basis.orthonormal:
+            return self._once((basis.name, edges.tobytes()), lambda: fitted(self.windows, basis, edges))
+        return self._once((basis, subsampled), lambda: fitted(self.for_atoms(subsampled), basis, edges))
+
+    def for_atoms(self, subsampled: bool) -> Floats:
+        """The windows. Atoms keep no level apart, so they must learn what a subsampling node leaves of it."""
+        if not subsampled:
+            return self.windows
+        *rows, length = self.windows.shape
+        taken = np.random.default_rng(0).integers(length, size=(*rows, FEWEST_TAKEN))
+        return np.asarray(self.windows - np.take_along_axis(self.windows, taken, 2).mean(2, keepdims=True))
 
     def _profile(self) -> Profile:
         """The samples' statistics come from evenly spread stretches, if there are too many."""
@@ -70,7 +78,7 @@ class Part:
         return fit_profile(self.signals.names, samples, self.windows, min(size / n, len(self.windows)))
 
     def _once[Found](self, what: Hashable, find: Callable[[], Found]) -> Found:
-        known, key = _kept.setdefault(self.signals, {}), (self.start, self.stop, self.subsampled, what)
+        known, key = _kept.setdefault(self.signals, {}), (self.start, self.stop, what)
         if key not in known:
             known[key] = find()
         return cast(Found, known[key])

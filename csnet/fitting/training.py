@@ -44,14 +44,18 @@ def train(scenario: Scenario, signals: Recorded, subsampled: bool) -> Statistics
     )
     profile = None
     if signals.training:
-        part = Part(signals, 0, signals.training, subsampled)
+        part = Part(signals, 0, signals.training)
         profile = part.profile
     if choice == "fitted" and profile:
         name(part.silent, "Constant or missing in training, so taken to be like the others")
         free = isinstance(basis, Cosines) and not isinstance(scenario.allocation.column_power, list)
-        prior = part.prior(basis, None if free else basis.edges)
+        prior = part.prior(basis, None if free else basis.edges, subsampled)
         # State evolution knows nothing of atoms that overlap.
-        planned = prior if basis.orthonormal else part.prior(cosines := Cosines(signals.shape), cosines.edges)
+        planned = (
+            prior
+            if basis.orthonormal
+            else part.prior(cosines := Cosines(signals.shape), cosines.edges, subsampled)
+        )
         energy = planned.energy
     else:
         starts = [start for start, _ in signals.spans] or [0]
@@ -94,9 +98,9 @@ def folds(
     halves = (0, middle), (middle, signals.training)
     for seen, (start, stop) in (halves, halves[::-1]) if middle >= length else ():
         firsts = np.linspace(start, stop - length, min(ceil((stop - start) / length), most)).astype(int)
-        part, prior = Part(signals, *seen, ensemble.subsamples), model.prior
+        part, prior = Part(signals, *seen), model.prior
         if refit and ensemble.basis:
-            prior = part.prior(ensemble.basis, prior.edges)
+            prior = part.prior(ensemble.basis, prior.edges, ensemble.subsamples)
         yield signals.excerpts(firsts), prior, part.profile
 
 
@@ -115,7 +119,7 @@ def _basis(scenario: Scenario, signals: Recorded, subsampled: bool) -> Basis:
             "signal.basis: a dictionary needs a recording with a training part, and windows of "
             f"{LONGEST_ATOM} at most"
         )
-    windows = Part(signals, 0, signals.training, subsampled).windows.reshape(-1, *shape)
+    windows = Part(signals, 0, signals.training).for_atoms(subsampled).reshape(-1, *shape)
     if not len(windows := windows[windows.any(axis=1)]):
         raise InputError("signal.basis: the training part is constant, so there is nothing to learn from")
     if name == "learned":

@@ -38,6 +38,8 @@ from sensors.streams import Streams
 
 __all__ = ["Model", "Packet"]
 
+PER_PARAMETER = 2  # measurements, from which a learned prior tells its error within about a factor of two
+
 
 class Window(NamedTuple):
     """What fusion makes of one window's packets."""
@@ -190,8 +192,15 @@ class Model:
 
     def deviations(self, expected_mse: Floats | None) -> Floats:
         """Of each sensor's samples, from what a decoder expects of its coefficients."""
-        known = expected_mse is not None and self.ensemble.orthonormal
-        return np.sqrt(np.asarray(expected_mse)) if known else np.full(len(self.names), np.nan)
+        if expected_mse is None or not self.ensemble.orthonormal:
+            return np.full(len(self.names), np.nan)
+        return np.where(self.overfitted, np.nan, np.sqrt(expected_mse))
+
+    @cached_property
+    def overfitted(self) -> Mask:
+        """The sensors that learn their prior from so few measurements that it hides most of their error."""
+        learns = not self.coder and (not self.known or self.rounds.method.learn)
+        return self.counts < learns * PER_PARAMETER * self.prior.weights.size * (1 + self.prior.rank)
 
     def save(self, path: str | Path, overwrite: bool = False) -> None:
         """Write a NumPy .npz file under exactly this name, for `csnet.load`."""

@@ -172,6 +172,8 @@ def _named(simulation: Simulation, sensors: Sequence[int]) -> str:
 def _repredicted(simulation: Simulation, learned: GaussianMixture) -> Plan:
     """The plan was made on a generic prior, which says little about this signal's error."""
     plan, problem = simulation.model.plan, simulation.planner.problem
+    if simulation.model.overfitted.any():
+        return plan
     problem = replace(
         problem, prior=learned, noise_variance=plan.noise_variance, noise_to_signal=0 * plan.cost
     )

@@ -44,7 +44,8 @@ class Data:
     @property
     def prior(self) -> GaussianMixture:
         """As given or, on first use, learned by the joint decoder."""
-        return (self.received if self.received.known else self._learned).prior
+        data, prior, known = self.received.data, self.received.prior, self.received.known
+        return data.with_free_level(prior) if known else self._learned.prior
 
     @property
     def noise_variance(self) -> Floats:

@@ -3,7 +3,10 @@
 A round is limited by the bytes that it reads, so this halves its time.
 """
 
+import weakref
+from collections import deque
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -21,6 +24,9 @@ from sensors.operators.stored import Stored
 SAMPLED_ROWS = 8
 # Rounding is 4e-8 of a measurement's power, which adds 0.02 dB to a residual with this share of that power.
 FINE_FROM = 1e-5
+SPARE_BYTES = 2**27
+
+_spare: deque[Floats] = deque(maxlen=1)  # the codes that were last done with
 
 
 def native() -> bool:
@@ -46,7 +52,9 @@ class SixteenBit(Operator):
         ]
         steps = np.sqrt(squares)
         steps[(steps < 1e-9) | (steps > 1e9)] = np.nan
-        codes, power = Stored.copied(matrices, np.uint16, lambda k, rows, own: _code(rows, own, 1 / steps[k]))
+        codes, power = Stored.copied(matrices, _room, lambda k, rows, own: _code(rows, own, 1 / steps[k]))
+        if codes.entries.nbytes <= SPARE_BYTES:
+            weakref.finalize(codes, _spare.append, codes.entries)
         power[power > np.finfo(np.float16).max.item() ** 2] = np.inf
         return cls(codes, steps, make_fine), power * np.square(steps[:, None])
 
@@ -75,6 +83,14 @@ class SixteenBit(Operator):
 
     def _energy(self, residual: Floats) -> Floats:
         return np.add.reduceat(np.square(residual), self.starts[:-1])
+
+
+def _room(shape: tuple[int, int]) -> Floats:
+    """A third of a copy's time goes to the system's clearing new pages, which a repeated call is spared."""
+    with suppress(IndexError):
+        if (spare := _spare.pop()).shape == shape:
+            return spare
+    return np.empty(shape, np.uint16)
 
 
 @intrinsic  # type: ignore[untyped-decorator]

@@ -14,6 +14,7 @@ from sensors.operators.base import Operator
 
 PIECE = 1 << 22  # entries: larger matrices are cut into pieces, the same ones for any number of threads
 
+Room = Callable[[tuple[int, int]], Floats]  # gives an array of that shape
 Copy = Callable[[int, Floats, Floats], Floats]
 
 
@@ -28,10 +29,10 @@ class Stored(Operator):
         self.bounds = np.append(starts[self.owner] + (sizes // counts)[self.owner] * place, starts[-1])
 
     @classmethod
-    def copied(cls, matrices: Sequence[Floats], dtype: type, copy: Copy) -> tuple[Stored, Floats]:
+    def copied(cls, matrices: Sequence[Floats], room: Room, copy: Copy) -> tuple[Stored, Floats]:
         """Also the squared norms of the columns, as `copy(sensor, rows, entries)` gives them for a piece."""
         starts = edges_of([len(matrix) for matrix in matrices])
-        stored = cls(np.empty((starts[-1], matrices[0].shape[1]), dtype), starts)
+        stored = cls(room((starts[-1], matrices[0].shape[1])), starts)
         power = np.empty((len(stored.owner), stored.n))
 
         def take_in(pieces: range) -> None:

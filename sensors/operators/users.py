@@ -1,6 +1,7 @@
 """Users' own matrices: taking them in, and finding out what kind they are."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from sensors.arrays import (
     row_squares,
     squares,
 )
-from sensors.compiled import kernel
+from sensors.compiled import kernel, mapped
 from sensors.errors import InputError
 from sensors.operators.base import Operator
 from sensors.operators.products import Products
@@ -106,7 +107,12 @@ def taken_in(matrices: Sequence[Any], exact: bool = True) -> tuple[Operator, Flo
     if operator is None:
         operator, power = _single(matrices)
     _refuse_unusable(power)
-    return operator, power, all(map(_like_chance, matrices, power, strict=True))
+    work = 8 * SAMPLED_ROWS * power.size
+    return (
+        operator,
+        power,
+        all(mapped(lambda k: _like_chance(matrices[k], power[k]), range(len(power)), work)),
+    )
 
 
 def mean_column_power(matrix: Any) -> float:
@@ -143,7 +149,8 @@ def even(power: Floats, counts: Ints) -> bool:
 
 
 def _single(matrices: Sequence[Floats]) -> tuple[Stored, Floats]:
-    return Stored.copied(matrices, np.float32, lambda _, rows, entries: _copy(rows, entries))
+    room = partial(np.empty, dtype=np.float32)
+    return Stored.copied(matrices, room, lambda _, rows, entries: _copy(rows, entries))
 
 
 @kernel
