@@ -80,8 +80,9 @@ def test_a_busy_machine_has_no_agents_to_wait_for_and_gives_workers_their_share(
 
 
 def test_a_ray_that_cannot_start_is_one_line():
-    broken = {"RAY_gcs_server_port_wait_time_s": "0"}
-    ended = subprocess.run(COMMAND, env=os.environ | broken, capture_output=True, text=True, timeout=120)
+    code = "from ray._private import services; services.RAYLET_EXECUTABLE += '-missing';"
+    command = [sys.executable, "-c", f"{code} from csnet.commands import main; main()", *COMMAND[1:]]
+    ended = subprocess.run(command, capture_output=True, text=True, timeout=120)
     assert (ended.returncode, ended.stdout, ended.stderr.count("\n")) == (1, "", 1)
     assert ended.stderr.startswith("csnet: Ray did not start")
 
