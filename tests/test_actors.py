@@ -97,6 +97,8 @@ def test_a_policy_that_cannot_travel_is_named(backend):
     lock = threading.Lock()
     with pytest.raises(csnet.InputError, match="cannot be sent to Ray"):
         csnet.run(scenario(BASE, allocation__rates=lambda problem: lock))
+    with pytest.raises(csnet.InputError, match="cannot be sent to Ray"):
+        csnet.run(scenario(BASE, trials=20, fusion__decoder=lambda data: lock))
 
 
 @pytest.mark.slow

@@ -90,9 +90,10 @@ def test_a_ray_that_cannot_start_is_one_line():
 def disturbed(tmp_path, disturb, moment="SensorActor.ask"):
     """The exit code and standard error of a run that is disturbed at that moment. It must leave nothing."""
     command = [*COMMAND, "--set", "trials=100000", "--workers", "1"]
-    process = psutil.Popen(
-        command, cwd=tmp_path, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, start_new_session=True
-    )
+    with (tmp_path / "answer.json").open("w") as answer:
+        process = psutil.Popen(
+            command, cwd=tmp_path, stdout=answer, stderr=subprocess.PIPE, start_new_session=True
+        )
     family = {process}
     try:
         family |= watch(process, lambda commands: any(moment in line for line in commands))[0]
@@ -131,13 +132,13 @@ def test_sigterm_while_ray_starts_leaves_nothing(tmp_path):
 
 
 @pytest.mark.slow
-def test_the_death_of_the_raylet_ends_the_run(tmp_path, monkeypatch):
+def test_the_death_of_the_raylet_ends_the_run_and_keeps_its_trials(tmp_path, monkeypatch):
     monkeypatch.setenv("RAY_health_check_period_ms", "500")  # Ray takes five of these to notice
     code, error = disturbed(tmp_path, lambda process, raylet: raylet.kill())
     assert "Traceback" not in error
-    assert code == 0 or (code == 1 and error.splitlines()[-1].startswith("csnet: ")), (
-        error
-    )  # 0: trials were kept
+    assert code == 0, error
+    answer = json.loads((tmp_path / "answer.json").read_text())
+    assert any(note.endswith("trials before it are kept.") for note in answer["notes"])
 
 
 BESIDE = """

@@ -3,7 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, cast
 
 import ray
@@ -15,7 +15,7 @@ from csnet.model.model import Model
 from csnet.runtime.actors import FusionActor, PlannerActor, SensorActor, call
 from csnet.runtime.nodes import PROCESS_BYTES, living_nodes, on, slots
 from csnet.runtime.printing import shown
-from csnet.runtime.shipping import Sources, copied
+from csnet.runtime.shipping import Parcel, Sources, copied
 from csnet.runtime.stalls import end_stopped_workers
 from csnet.simulation.backend import Backend, Call
 from csnet.simulation.jobs import Job, Report
@@ -32,8 +32,9 @@ class RayBackend(Backend):
     Nor does Ray restart them, which would lose their state unseen. After a death all are replaced.
     """
 
-    def __init__(self, private: bool) -> None:
-        self.private = private
+    def __init__(self, folder: str | None) -> None:
+        """Only a private Ray has a temporary `folder`."""
+        self.folder, self.private = folder, bool(folder)
         self.tag = f"csnet_{ray.get_runtime_context().get_job_id()}_"  # begins our workers' process titles
         self.planner: Any = None
         self.fusion: Any = None
@@ -122,26 +123,27 @@ class RayBackend(Backend):
             return self._get([actor.ask.remote(function, common, one) for actor, one in pairs])
 
     def share(self, value: Any) -> Any:
-        with self._watching():
-            return ray.put(value)
+        with self._watching(), suppress(OSError):
+            return Parcel(value, self.folder) if self.folder else ray.put(value)
+        return value  # the disk is full, and the work is to go on
 
     def spread(self, calls: Iterable[Call], workers: int, needed: float = 0) -> Iterator[Any]:
         """Ray reruns a call whose worker dies, on another node if need be."""
         task, calls = ray.remote(call).options, iter(calls)
         free = slots(living_nodes(self.private), workers, needed)
-        running: dict[Any, Node] = {}
+        running: dict[Any, tuple[Node, Call]] = {}  # a call keeps what it shares alive
         try:
             with self._watching():
                 while True:
                     while free and (work := next(calls, None)):
                         node = free.pop(0)
                         options = on(node, soft=True) | {"name": f"{self.tag}call"}
-                        running[task(**options).remote(self.sources, work[0], *work[1])] = node
+                        running[task(**options).remote(self.sources, work[0], *work[1])] = node, work
                     if not running:
                         return
                     while not (done := ray.wait(list(running), timeout=PATIENCE_SECONDS)[0]):
                         self._patrol()
-                    free.append(running.pop(done[0]))
+                    free.append(running.pop(done[0])[0])
                     yield self._get(done)[0]
         finally:
             for reference in running:
@@ -191,10 +193,10 @@ class RayBackend(Backend):
                 raise WorkerLost(str(cause).splitlines()[0], dead) from None
             raise cause if isinstance(cause, InputError) else error from None
         except TypeError as error:
-            if "serializ" not in str(error):
+            if "pickle" not in str(cause := error.__cause__ or error):
                 raise
             raise InputError(
-                f"an object in the scenario cannot be sent to Ray ({error.__cause__}); use the local backend"
+                f"an object in the scenario cannot be sent to Ray ({cause}); use the local backend"
             ) from None
         except KeyboardInterrupt:
             self.close()

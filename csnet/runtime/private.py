@@ -9,6 +9,7 @@ import logging
 import os
 import secrets
 import socket
+import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -21,6 +22,9 @@ from csnet.shadowing import shadowing
 from sensors.machine import available_cpus, available_memory
 
 STORE_BYTES = 80e6, 2e9  # the least object store that Ray accepts, and the largest that it does on macOS
+# Ray ends the driver if the raylet dies while the store holds one of its objects, so they travel in messages.
+INLINE_LIMITS = "max_direct_call_object_size", "task_rpc_inlined_bytes_limit"
+INLINE_BYTES = 2**27  # a quarter of the longest message
 NO_CLIENT = (
     "Ray Client (ray://) is not supported; run csnet on a node of the cluster, or use `ray job submit`"
 )
@@ -74,10 +78,12 @@ def private_settings() -> Iterator[str]:
 
 
 @contextmanager
-def private_ray(meanwhile: Callable[[], object] = lambda: None) -> Iterator[None]:
-    """Ray's own count of CPUs and memory knows neither affinity, nested cgroups nor `ulimit`."""
+def private_ray(meanwhile: Callable[[], object] = lambda: None) -> Iterator[str]:
+    """Gives the temporary folder."""
+    # Ray's own count of CPUs and memory knows neither affinity, nested cgroups nor `ulimit`.
     store = int(min(max(available_memory() / 10, STORE_BYTES[0]), STORE_BYTES[1]))
-    sizes = {"num_cpus": available_cpus(), "num_gpus": 0, "object_store_memory": store}
+    sizes: dict[str, Any] = {"num_cpus": available_cpus(), "num_gpus": 0, "object_store_memory": store}
+    sizes["_system_config"] = dict.fromkeys(INLINE_LIMITS, INLINE_BYTES)
     with private_settings() as folder, own_servers(meanwhile), ExitStack() as stack:
         try:
             stack.enter_context(_running(address="local", include_dashboard=False, _temp_dir=folder, **sizes))
@@ -85,7 +91,7 @@ def private_ray(meanwhile: Callable[[], object] = lambda: None) -> Iterator[None
             raise
         except Exception as error:  # Ray's time-outs have no class of their own
             raise WorkerLost(f"Ray did not start; try again, or use the local backend. {error}") from error
-        yield
+        yield folder
 
 
 @contextmanager
@@ -127,12 +133,17 @@ def _found() -> str:
 def _running(**options: Any) -> Iterator[None]:
     import ray
 
+    def to_stderr(notice: Any, ignore_prefix: bool) -> None:
+        print(*notice["lines"], sep="\n", file=sys.stderr)
+
     if message := shadowing([os.curdir]):  # Ray's workers import from the working directory first
         raise InputError(message)
-    try:
-        # Ray's start can swallow the exit that its own handler raises, and the signal would be lost.
-        with patch("ray._private.utils.set_sigterm_handler"):
-            ray.init(logging_level=logging.ERROR, log_to_driver=False, **options)
-        yield
-    finally:
-        ray.shutdown()
+    # Ray tells of deaths on standard output, where the command's answer goes.
+    with patch("ray._private.worker.print_to_stdstream", to_stderr):
+        try:
+            # Ray's start can swallow the exit that its own handler raises, and the signal would be lost.
+            with patch("ray._private.utils.set_sigterm_handler"):
+                ray.init(logging_level=logging.ERROR, log_to_driver=False, **options)
+            yield
+        finally:
+            ray.shutdown()

@@ -35,17 +35,20 @@ def session(address: str | None = None) -> Iterator[RayBackend]:
         yield _open[0]
         return
     with ExitStack() as stack:
-        private = not (address or _ray_is_running())
+        folder = None
         if not _ray_is_running():
             take_back_sigterm = stack.enter_context(orderly_termination())
             loading = partial(import_module, "csnet.runtime.cluster")
-            stack.enter_context(attached_ray(address) if address else private_ray(meanwhile=loading))
+            if address:
+                stack.enter_context(attached_ray(address))
+            else:
+                folder = stack.enter_context(private_ray(meanwhile=loading))
             take_back_sigterm()
         elif sys.modules["ray"].util.client.ray.is_connected():
             raise InputError(NO_CLIENT)
         from csnet.runtime.cluster import RayBackend
 
-        backend = RayBackend(private)
+        backend = RayBackend(folder)
         stack.callback(backend.close)
         _open.append(backend)
         stack.callback(_open.clear)

@@ -5,6 +5,7 @@ runs go as source.
 """
 
 import ast
+import pickle
 import sys
 import sysconfig
 from collections.abc import Iterator
@@ -15,6 +16,8 @@ from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import spec_from_loader
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
+from weakref import finalize
 
 import ray
 
@@ -52,6 +55,23 @@ def copied(value: Any) -> Any:
     """
     pickler: Any = ray.cloudpickle
     return pickler.loads(pickler.dumps(value, protocol=4))
+
+
+class Parcel:
+    """A value for many calls on this machine. It waits in a file, and arrives as itself."""
+
+    def __init__(self, value: Any, folder: str) -> None:
+        pickler: Any = ray.cloudpickle
+        self.path = Path(folder, uuid4().hex)
+        finalize(self, self.path.unlink, missing_ok=True)
+        self.path.write_bytes(pickler.dumps(value))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpacked, (self.path,)
+
+
+def _unpacked(path: Path) -> Any:
+    return pickle.loads(path.read_bytes())
 
 
 class Shipped(SourceLoader):
