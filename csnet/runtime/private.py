@@ -9,7 +9,6 @@ import logging
 import os
 import secrets
 import socket
-import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -133,17 +132,12 @@ def _found() -> str:
 def _running(**options: Any) -> Iterator[None]:
     import ray
 
-    def to_stderr(notice: Any, ignore_prefix: bool) -> None:
-        print(*notice["lines"], sep="\n", file=sys.stderr)
-
     if message := shadowing([os.curdir]):  # Ray's workers import from the working directory first
         raise InputError(message)
-    # Ray tells of deaths on standard output, where the command's answer goes.
-    with patch("ray._private.worker.print_to_stdstream", to_stderr):
-        try:
-            # Ray's start can swallow the exit that its own handler raises, and the signal would be lost.
-            with patch("ray._private.utils.set_sigterm_handler"):
-                ray.init(logging_level=logging.ERROR, log_to_driver=False, **options)
-            yield
-        finally:
-            ray.shutdown()
+    try:
+        # Ray's start can swallow the exit that its own handler raises, and the signal would be lost.
+        with patch("ray._private.utils.set_sigterm_handler"):
+            ray.init(logging_level=logging.ERROR, log_to_driver=False, **options)
+        yield
+    finally:
+        ray.shutdown()

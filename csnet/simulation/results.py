@@ -13,7 +13,7 @@ from csnet.planning.problem import Allocation
 from csnet.reading.recording import listed
 from csnet.results.plans import Plan
 from csnet.results.runs import Result
-from csnet.results.totals import Totals
+from csnet.results.totals import Totals, ratio
 from csnet.simulation.backend import Backend
 from csnet.simulation.duty import duty_notes
 from csnet.simulation.real_input import Input
@@ -24,7 +24,6 @@ from csnet.simulation.trials import Trial, run_trial, run_trials
 from sensors.arrays import Floats
 from sensors.coders.coders import Transform
 from sensors.encoder import without_gaps
-from sensors.priors.mixture import GaussianMixture
 
 Progress = Callable[[float, float], object]  # is called with the work done, and all the work
 
@@ -114,7 +113,7 @@ def _result(simulation: Simulation, trials: Sequence[Trial], notes: list[str]) -
     tallies = [trial.tally for trial in trials if trial.tally is not None]
     return Result(
         scenario=simulation.scenario,
-        plan=_repredicted(simulation, first.learned) if first.learned and not model.known else model.plan,
+        plan=_repredicted(simulation, first),
         prior=first.learned or model.prior,
         totals=totals,
         statuses=[trial.status for trial in trials],
@@ -169,10 +168,10 @@ def _named(simulation: Simulation, sensors: Sequence[int]) -> str:
     return f"sensor{'s' * (len(sensors) > 1)} {listed([simulation.model.names[k] for k in sensors])}"
 
 
-def _repredicted(simulation: Simulation, learned: GaussianMixture) -> Plan:
+def _repredicted(simulation: Simulation, first: Trial) -> Plan:
     """The plan was made on a generic prior, which says little about this signal's error."""
-    plan, problem = simulation.model.plan, simulation.planner.problem
-    if simulation.model.overfitted.any():
+    plan, problem, learned = simulation.model.plan, simulation.planner.problem, first.learned
+    if not learned or simulation.model.known or simulation.model.overfitted.any():
         return plan
     problem = replace(
         problem, prior=learned, noise_variance=plan.noise_variance, noise_to_signal=0 * plan.cost
@@ -180,10 +179,13 @@ def _repredicted(simulation: Simulation, learned: GaussianMixture) -> Plan:
     if plan.later or problem.coupling:  # whose first window or blocks do not stand for the others
         return plan
     prediction = problem.predict(Allocation(plan.rates))
+    energy, mse = learned.energy, prediction.mse
+    if first.expected_error is not None:  # each window of a recording has learned a prior of its own
+        energy, mse = ratio([first.totals.energy, first.expected_error], first.totals.samples)
     return replace(
         plan,
-        energy=learned.energy,
-        predicted_mse=prediction.mse,
+        energy=energy,
+        predicted_mse=mse,
         predicted_history=prediction.history,
         notes=[LEARNED if note == GENERIC else note for note in plan.notes],
     )

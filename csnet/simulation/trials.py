@@ -38,6 +38,7 @@ class Trial:
     traces: Floats  # rows of the trial, the window, and those of a report
     # Of real input:
     excess: Floats | None = None  # (windows, sensors): each squared error over what the target allows
+    expected_error: Floats | None = None  # each sensor's squared error, as the decoder expects it
     std: Floats | None = None
     filled: Mask | None = None
     notes: list[str] = field(default_factory=list)
@@ -148,7 +149,10 @@ def _completed(trial: Trial, signals: Recorded, model: Model, deviations: Floats
         missed=None if excess is None else (excess > 1).sum(axis=0) * 1.0,
         spline_error=signals.spline_error(streams, plan),
     )
-    return replace(trial, totals=totals, excess=excess, std=std, filled=filled, notes=notes)
+    expected = np.where(np.isnan(deviations), scores.energy, scores.samples * deviations**2).sum(axis=0)
+    return replace(
+        trial, totals=totals, excess=excess, expected_error=expected, std=std, filled=filled, notes=notes
+    )
 
 
 def _observation(model: Model, window: int, ending: Ending, report: Report, batteries: Floats) -> Observation:

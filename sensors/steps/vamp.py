@@ -76,19 +76,20 @@ class VampStep:
         slope: Floats = self._levelled(derivative / self.sizes[active], active)
         most = self.most_variance[active]
         limit = np.minimum(most / (most + old.pseudo_variance), 1 - 1e-12)
-        # Torn between components, a band can be less sure than its pseudo-data. It then has nothing to add.
+        # Torn between components, a band can be less sure than its pseudo-data. It then has nothing to add:
+        # its mean stands, and its variance grows, or that mean would hold it off the measurements for good.
         share, slope = (slope < limit) * old.damping[:, None], np.minimum(slope, limit)
         mean, spread = old.extrinsic_mean, np.sqrt(old.extrinsic_variance)
         self._combine(mean, 1 - share, estimates, share / (1 - slope))
         self._combine(mean, np.ones(share.shape), state.pseudo.mean[rows], -share * slope / (1 - slope))
-        variance = np.square(spread + share * (np.sqrt(old.pseudo_variance * slope / (1 - slope)) - spread))
+        spread += old.damping[:, None] * (np.sqrt(old.pseudo_variance * slope / (1 - slope)) - spread)
         # The residual can rise for dozens of steps while the error falls, so the variance must agree.
         total = (old.pseudo_variance * self.sizes[active]).sum(axis=1)
         stalls = (state.progress.stalled[active] > 0) & (total > FALLING * old.lowest)
         damping = np.maximum(SLOWING**stalls * old.damping, min(self.damping, self.slowest))
         lowest = np.minimum(total, old.lowest)
         pseudo, new = self._estimate(
-            active, estimates, mean, variance, damping, old.noise, old.values, lowest
+            active, estimates, mean, np.square(spread), damping, old.noise, old.values, lowest
         )
         return pseudo, merged(state.memory, active, new)
 
