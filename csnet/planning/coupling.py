@@ -50,8 +50,8 @@ class CouplingPlanner(Planner):
         return design, needed, plain
 
     def _hindrance(self, problem: Problem) -> str:
-        long = replace(problem.prior, edges=np.array([0, int(10 * FEWEST / max(problem.sparsity, 1e-6))]))
-        _, needed, plain = self._compared(replace(problem, prior=long, finite_size=False))
+        long = replace(problem.prior, edges=np.array([0, int(1000 * FEWEST / max(problem.sparsity, 1e-6))]))
+        _, needed, plain = self._compared(replace(problem, prior=long))
         if needed < PAYS * plain:
             return f"does not pay, as a signal of {problem.n:,} is too short for it"
         return "does not pay at any length, for this target" + " in so few rounds" * self.limited
