@@ -12,6 +12,7 @@ from scipy.signal import lfilter
 import csnet
 from fusion.recordings import coefficients
 from fusion.recordings.profiling import fit_profile
+from sensors.encoder import without_gaps
 
 COEFFICIENTS = {"sensors__matrix": "coefficients"}
 
@@ -349,3 +350,17 @@ def test_the_prediction_from_learned_priors_is_of_all_windows(first, rest):
     values = np.hstack([window / window.std() for window in windows])
     result = run(recording(values, signal__prior="learned", signal__window=1024, allocation__mean_rate=0.4))
     assert result.plan.predicted_nmse_db == pytest.approx(result.nmse_db, abs=2)
+
+
+def test_gaps_of_twin_sensors_that_overlap_are_filled_as_well_as_by_straight_lines():
+    random = np.random.default_rng(0)
+    shared, *own = lfilter([1], [1, -0.999], random.normal(size=(4, 4096)))
+    truth = np.array([shared + 0.01 * own[0], shared + 0.01 * own[1], own[2]])
+    values = truth.copy()
+    for first in range(2100, 4000, 200):
+        values[0, first : first + 4] = values[1, first + 2 : first + 6] = np.nan
+    result = run(recording(values, allocation__rates=[0.9] * 3, **COEFFICIENTS))
+    gaps = np.isnan(values)
+    errors, lines = (result.estimates - truth)[gaps], (without_gaps(values) - truth)[gaps]
+    assert np.square(errors).mean() < np.square(lines).mean()
+    assert np.mean(abs(errors) < 2 * result.std[gaps]) > 0.85

@@ -34,8 +34,8 @@ def fill(profile: Profile, signals: Floats, std: Floats, noise: Floats, distrust
             continue
         regression, unknown = Regression(profile, own, noise), missing | distrusted[own]
         guesses, variances = regression.completed(rows, unknown)
-        sensor, first, stop = runs(missing)
-        run, (k, t) = np.repeat(np.arange(len(sensor)), stop - first), np.nonzero(missing)
+        _, first, stop = runs(missing)
+        run, (k, t) = np.repeat(np.arange(len(first)), stop - first), np.nonzero(missing)
         variance = variances[k, t]
         # What the regression lacks of its full set of sensors varies as the signal itself does.
         share = np.minimum(regression.least[k] / variance, 1)
@@ -46,8 +46,8 @@ def fill(profile: Profile, signals: Floats, std: Floats, noise: Floats, distrust
             )
 
         (before, has_before), (after, has_after) = (
-            (part[run] for part in _at_edge(regression, rows, unknown, sensor, inside, outside))
-            for inside, outside in ((first, first - 1), (stop - 1, stop))
+            _at_edge(regression, rows, unknown, (k, t), outside[run], variance)
+            for outside in (first - 1, stop)
         )
         left, right = likeness(t - first[run] + 1) * has_before, likeness(stop[run] - t) * has_after
         across = np.clip(likeness((stop - first + 1)[run]) * has_before * has_after, left * right, 1 - 1e-9)
@@ -65,13 +65,27 @@ def fill(profile: Profile, signals: Floats, std: Floats, noise: Floats, distrust
 
 
 def _at_edge(
-    regression: Regression, rows: Floats, unknown: Mask, sensor: Ints, inside: Ints, outside: Ints
-) -> tuple[Floats, Mask]:
-    """What each gap's regression misses just outside it, and whether that is known."""
-    outside, each = np.clip(outside, 0, rows.shape[1] - 1), np.arange(len(sensor))
-    guesses = regression.completed(rows[:, outside], unknown[:, inside] | unknown[:, outside])[0]
-    known = ~unknown[sensor, outside]
-    return np.where(known, rows[sensor, outside] - guesses[sensor, each], 0.0), known
+    regression: Regression,
+    rows: Floats,
+    unknown: Mask,
+    at: tuple[Ints, Ints],
+    outside: Ints,
+    variance: Floats,
+) -> tuple[Floats, Floats]:
+    """What each sample's regression misses just `outside` its gap, scaled to the sample's own `variance`.
+
+    Also how much that tells, from 0 to 1: less where the regression lacks sensors there that it has here.
+    """
+    (k, t), outside = at, np.clip(outside, 0, rows.shape[1] - 1)
+    pattern = np.diff(unknown, prepend=False).any(axis=0).cumsum()[t]
+    new = np.diff([k, outside, pattern], prepend=-1).any(axis=0)  # the others repeat the sample before
+    guesses, variances = (
+        part[k, new.cumsum() - 1]
+        for part in regression.completed(rows[:, outside[new]], unknown[:, t[new]] | unknown[:, outside[new]])
+    )
+    known = ~unknown[k, outside]
+    bearing = known * np.sqrt(variance / variances)
+    return np.where(known, rows[k, outside] - guesses, 0.0) * bearing, bearing
 
 
 def _at(memory: Floats, sensors: Ints, lags: Ints) -> Floats:
