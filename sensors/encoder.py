@@ -123,9 +123,14 @@ class Encoder:
         )
         each, chosen = np.split(values.view(float), edges_of(self.sent)[1:-1]), self.ensemble.chosen
         rests: Any = [None] * len(each)
+        weights: Any = [None] * len(each)
         if chosen is not None:
             rests = np.sqrt(row_squares(coefficients * ~chosen[self.sensors]))
-        rows = zip(means, each, self.bits.tolist(), self.parts.tolist(), rests, versions, strict=True)
+            power = np.where(self.column_power > 0, self.column_power, np.inf).repeat(np.diff(self.edges))
+            weights = [1 / power[own] for own in chosen[self.sensors]]
+        rows = zip(
+            means, each, self.bits.tolist(), self.parts.tolist(), rests, weights, versions, strict=True
+        )
         return [
             pack(self.tag(sensor, position), position, *row)
             for sensor, row in zip(self.sensors.tolist(), rows, strict=True)

@@ -93,16 +93,20 @@ def pack(
     bits: int,
     parts: int = 1,
     rest: float | None = None,
+    weights: Floats | None = None,
     version: int = VERSION,
 ) -> list[bytes]:
-    """`mean` holds the mean's measurement, or is empty. `rest` is the norm of the coefficients not chosen."""
+    """`mean` holds the mean's measurement, or is empty.
+
+    Beside chosen coefficients, `rest` is the norm of the others, and `weights` undo the columns' power.
+    """
     if parts > 256**INDEX:
         raise InputError(
             f"link.radio: a window would take {parts:,} packets, over the limit of {256**INDEX:,}"
         )
     headroom = HEADROOM - REST * (rest is not None)
     least = max(np.abs(mean).sum() / 2**headroom, (rest or 0) / 2**30)
-    header = Header(version, tag, position, _range(values, least, bits))
+    header = Header(version, tag, position, _range(values, weights, least, bits))
 
     def digits(part: Floats, width: int) -> Ints:
         codes = np.floor(part / (header.step(bits) or 1)) + 2 ** (width - 1)
@@ -142,7 +146,7 @@ def _room(bits: Any, mean: bool, limit: int) -> Any:
     return (8 * (limit - HEADER - INDEX) - mean * (bits + HEADROOM)) // bits
 
 
-def _range(values: Floats, least: float, bits: int) -> int:
+def _range(values: Floats, weights: Floats | None, least: float, bits: int) -> int:
     """The code that holds all values or, for few bits, errs least. It always holds `least`."""
     if not (peak := max(np.abs(values).max(), least)) < 2.0 ** ((RANGES // 2 - 1) / OCTAVE):
         raise InputError(f"a measurement of {peak:.3g} is too large for a packet; rescale the signals")
@@ -153,15 +157,17 @@ def _range(values: Floats, least: float, bits: int) -> int:
         return widest
     codes = np.arange(widest, max(widest - TRIED, narrowest - 1, 0), -1)
     steps = 2.0 ** ((codes - RANGES // 2) / OCTAVE + 1 - bits)
-    return int(codes[_squared_errors(values, steps, 2.0 ** (bits - 1)).argmin()])
+    weights = np.ones(len(values)) if weights is None else weights
+    return int(codes[_squared_errors(values, weights, steps, 2.0 ** (bits - 1)).argmin()])
 
 
 @kernel
-def _squared_errors(values: Floats, steps: Floats, half: float) -> Floats:
+def _squared_errors(values: Floats, weights: Floats, steps: Floats, half: float) -> Floats:
     errors = np.empty(len(steps))
     for j, step in enumerate(steps):
         total = 0.0
         for a in range(len(values)):
-            total += (values[a] - (min(max(np.floor(values[a] / step), -half), half - 1) + 0.5) * step) ** 2
+            middle = (min(max(np.floor(values[a] / step), -half), half - 1) + 0.5) * step
+            total += weights[a] * (values[a] - middle) ** 2
         errors[j] = total
     return errors

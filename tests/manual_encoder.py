@@ -78,7 +78,7 @@ def weigh(x, basis, gains, edges):
 
 
 def measure(facts, arrays, x, k, position):
-    """The measurements, a list that holds the mean's if one is sent, and the norm of what is not chosen."""
+    """The measurements; a list that holds the mean's if one is sent; the rest's norm; the errors' weights."""
     n, p, basis, synthetic = x.size, arrays["plan.power"][k], facts["basis"], not arrays["offsets"].size
     kind = None if "matrix" in arrays else facts["matrix"]
     samples = kind in ("subsample", "staggered")
@@ -88,7 +88,9 @@ def measure(facts, arrays, x, k, position):
         gains = np.sqrt(p * arrays["plan.column_power"] * n / m)
         c = dct(x - x.mean(), norm="ortho")
         y = (c * np.repeat(gains, np.diff(arrays["prior.edges"])))[chosen]
-        return y, [x.mean() * sqrt(n) * gains[1]], np.linalg.norm(c[~chosen])
+        powers = np.repeat(arrays["plan.column_power"], np.diff(arrays["prior.edges"]))[chosen]
+        weights = [1 / power if power else 0 for power in powers]
+        return y, [x.mean() * sqrt(n) * gains[1]], np.linalg.norm(c[~chosen]), weights
     if kind is None:
         matrix, times = arrays["matrix"][:m] * sqrt(n / np.square(arrays["matrix"][:m]).sum()), range(n)
     else:
@@ -98,21 +100,21 @@ def measure(facts, arrays, x, k, position):
     gains, edges = np.sqrt(p * arrays["plan.column_power"]), arrays["prior.edges"]
     if synthetic:
         c = x * np.repeat(np.resize(gains, len(edges) - 1), np.diff(edges))
-        return matrix @ (idctn(c, norm="ortho") if basis == "dct" else c), [], None
+        return matrix @ (idctn(c, norm="ortho") if basis == "dct" else c), [], None, 1
     x = x - arrays["offsets"][k, 0]
     mean = x.ravel()[times].mean()
     if basis == "dictionary":
         v = (x - mean).ravel() * sqrt(p)
     else:
         v = weigh(x - mean, basis, gains, edges)[kind != "gaussian"]
-    return matrix @ v, [mean * sqrt(n * p if samples else n * p * n / m)], None
+    return matrix @ v, [mean * sqrt(n * p if samples else n * p * n / m)], None, 1
 
 
 def code(value, step, width):
     return min(max(floor(value / step) + 2 ** (width - 1), 0), 2**width - 1)
 
 
-def pack(tag, position, y, means, rest, b, limit):
+def pack(tag, position, y, means, rest, weights, b, limit):
     def holding(value):
         return max(ceil(8 * log2(value)) + 1024, 1) if value else 0
 
@@ -120,7 +122,8 @@ def pack(tag, position, y, means, rest, b, limit):
         return 2 ** ((e - 1024) / 8 + 1 - b)
 
     def error(e):
-        return sum((each - (code(each, step_of(e), b) - 2 ** (b - 1) + 0.5) * step_of(e)) ** 2 for each in y)
+        middles = [(code(each, step_of(e), b) - 2 ** (b - 1) + 0.5) * step_of(e) for each in y]
+        return sum(np.multiply(weights, (y - middles) ** 2))
 
     h = 16 if rest is None else 8
     least = holding(max(sum(np.abs(means)) / 2**h, (rest or 0) / 2**30))
@@ -150,8 +153,8 @@ def encode(model_path, samples, start=0):
     for first in [*range(0, last, length), last]:
         for k, name in enumerate(facts["plan.names"]):
             position = start + first
-            y, means, rest = measure(facts, arrays, samples[k, first : first + length], k, position)
+            measured = measure(facts, arrays, samples[k, first : first + length], k, position)
             tag = word(word(facts["identity"], k), position) >> 48
             b = int(arrays["plan.bits"][k]) if "plan.bits" in arrays else 32
-            packets += [(name, part) for part in pack(tag, position, y, means, rest, b, facts["payload"])]
+            packets += [(name, part) for part in pack(tag, position, *measured, b, facts["payload"])]
     return packets

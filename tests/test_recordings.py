@@ -364,3 +364,12 @@ def test_gaps_of_twin_sensors_that_overlap_are_filled_as_well_as_by_straight_lin
     errors, lines = (result.estimates - truth)[gaps], (without_gaps(values) - truth)[gaps]
     assert np.square(errors).mean() < np.square(lines).mean()
     assert np.mean(abs(errors) < 2 * result.std[gaps]) > 0.85
+
+
+@pytest.mark.parametrize("loudness", [1, 30])
+def test_two_bits_for_each_coefficient_give_a_fair_answer_that_knows_its_error(loudness):
+    values = lfilter([1], [1, -1.8, 0.81], np.random.default_rng(0).normal(size=(4, 4096)))
+    values[0, 2048:] *= loudness
+    result = run(recording(values, allocation__rates=[0.3] * 4, link__bits=2, **COEFFICIENTS))
+    assert result.nmse_db < -6
+    assert result.rmse == pytest.approx(np.sqrt(np.square(result.std[:, 2048:]).mean(axis=1)), rel=0.5)

@@ -22,7 +22,10 @@ def estimate(
     gains = (white.sum(axis=1) + 2) / (counts + 2)
     usual = max(float(np.quantile(gains[counts > 0], 0.5, method="lower")), 1.0) if counts.any() else 1.0
     scale = np.clip(gains, usual / 10, 3 * usual)[:, None]
-    scaled, private = values / np.sqrt(scale), private.copy()
+    # A coarse quantiser's noise grows with a loud sensor's values, so only their sum gives it away.
+    seen, foreseen = np.sum([np.square(values) - noise, scale * profile.variances], axis=2, where=sent)
+    loudness = seen / np.maximum(foreseen, 1e-300)
+    scaled, private = values / np.sqrt(scale), private + loudness * (loudness > STRANGE)
     for _ in range(len(values) // 2 + 1):
         mean, variance, (left, foreseen) = conditioned(profile, scaled, noise / scale, private)
         ratios = (left / np.where(sent, foreseen, 1)).sum(axis=1) / (counts + 2)

@@ -84,7 +84,7 @@ def _at_edge(
         for part in regression.completed(rows[:, outside[new]], unknown[:, t[new]] | unknown[:, outside[new]])
     )
     known = ~unknown[k, outside]
-    bearing = known * np.sqrt(variance / variances)
+    bearing = np.where(known, np.sqrt(variance / variances), 0.0)
     return np.where(known, rows[k, outside] - guesses, 0.0) * bearing, bearing
 
 
