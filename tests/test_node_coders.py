@@ -156,3 +156,9 @@ def test_a_large_offset_loosens_no_limit():
     counts = 3e7 + np.random.default_rng(1).integers(0, 5, (1, 1024)).cumsum(axis=1)
     assert run(coded("delta", counts, target_max_error=0)).max_error[0] < 1e-6
     assert 5e-7 < run(coded("transform", 52 + 1e-4 * waves(1), target_max_error=1e-6)).max_error[0] <= 1e-6
+
+
+def test_the_plan_says_that_it_leaves_out_packets_lost_for_good():
+    for confirmed in (True, False):
+        plan = csnet.plan(coded("delta", target_db=-20, link__loss=0.2, link__confirmed=confirmed))
+        assert any("delivers every packet" in note for note in plan.notes) != confirmed

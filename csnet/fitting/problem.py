@@ -246,6 +246,9 @@ def _assumptions(scenario: Scenario, ensemble: Ensemble) -> list[str]:
             scenario, ["link.failures", *["link.loss", "link.delay"] * (not scenario.uploads)]
         )
         or (isinstance(scenario.link.bits, int) and not scenario.uploads),
+        "a link that delivers every packet": scenario.coded
+        and scenario.link.confirmed is False
+        and given(scenario, ["link.loss"]),
         "the joint decoder": not scenario.fusion.kind.predicted,
         "a fully shared support": scenario.signal.private_sparsity,
         "signals that follow the prior": given(scenario, ["signal.amplitudes", "signal.source"]),
