@@ -9,6 +9,15 @@ settings.load_profile("seeded")
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    seen = set()
+    for item in items:
+        if item.get_closest_marker("sampled") and item.function in seen:
+            item.add_marker("slow")
+        seen.add(item.function)
+
+
 @pytest.fixture(scope="session")
 def data():
     """The folder of public recordings, which are not part of the project."""

@@ -55,6 +55,7 @@ def process_of(actor):
         {"fusion__denoiser": lambda pseudo, variance: pseudo * (pseudo**2 > 6 * variance[:, None])},
     ],
 )
+@pytest.mark.sampled
 def test_ray_agrees_with_one_process(backend, changes):
     local, remote = run(BASE, **changes), csnet.run(scenario(BASE, **changes), workers=2)
     assert np.array_equal(remote.signals, local.signals)
@@ -69,6 +70,7 @@ def test_a_recording_with_a_learned_basis(backend):
     assert csnet.run(real).mse == pytest.approx(run(real).mse, rel=1e-6)
 
 
+@pytest.mark.slow
 def test_policies_from_anywhere_reach_the_workers(backend, tmp_path, monkeypatch):
     (tmp_path / "late_helper.py").write_text("SHARE = 0.6")
     (tmp_path / "late_policy.py").write_text(
@@ -126,6 +128,7 @@ def test_twenty_runs_one_of_which_raises_stay_flat(backend):
 
 
 @pytest.mark.parametrize("victim", ["sensor", "fusion"])
+@pytest.mark.sampled
 def test_a_killed_actor_changes_nothing(backend, victim):
     killed = []
 
@@ -166,6 +169,7 @@ def test_a_stopped_worker_is_replaced(backend, tmp_path, monkeypatch, private):
     assert remote["mse"].tolist() == pytest.approx(local["mse"].tolist(), rel=1e-6)
 
 
+@pytest.mark.slow
 def test_a_stopped_gcs_is_continued(backend):
     (gcs,) = (child for child in psutil.Process().children() if child.name() == "gcs_server")
     gcs.suspend()
@@ -206,6 +210,7 @@ def test_a_helper_that_is_imported_late_travels(backend, tmp_path, monkeypatch):
     del sys.modules["lazy_policy"]
 
 
+@pytest.mark.slow
 def test_a_sweeps_workers_need_no_file_of_positions(backend, tmp_path, monkeypatch):
     def spread_without_the_file(*arguments, spread=backend.spread):
         motes.unlink(missing_ok=True)
@@ -228,6 +233,7 @@ def test_inside_a_callers_task_its_cpus_are_all_there_is(backend):
     assert ray.get(ray.remote(num_cpus=1)(capacity).remote()) == 1
 
 
+@pytest.mark.slow
 def test_an_actor_never_answers_from_the_wrong_state(backend):
     import ray
 
@@ -236,6 +242,7 @@ def test_an_actor_never_answers_from_the_wrong_state(backend):
         ray.get(backend.sensors[0].exchange.remote((0, 0, -1), None))
 
 
+@pytest.mark.slow
 def test_a_trial_that_keeps_dying_ends_the_run_and_keeps_the_others(backend):
     def fatal_in_the_second_trial(random, count, n):
         if random.bit_generator.seed_seq.entropy[4] == 1:
@@ -254,6 +261,7 @@ def test_sixteen_sensor_actors_finish(backend):
     assert len(backend.sensors) == 16
 
 
+@pytest.mark.slow
 def test_many_trials_are_spread_whole_and_outlive_an_actor(backend):
     many, killed = scenario(BASE, trials=30, signal__n=300), []
 
@@ -266,6 +274,7 @@ def test_many_trials_are_spread_whole_and_outlive_an_actor(backend):
     assert "rerun from its seed" in remote.notes[0]
 
 
+@pytest.mark.slow
 def test_uploads_leave_the_sensor_actors_alone_and_each_has_its_own_model(backend):
     csnet.run(BASE, workers=2)
     before = [process_of(actor) for actor in backend.sensors]

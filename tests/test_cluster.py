@@ -37,6 +37,7 @@ def cluster():
             cluster.shutdown()
 
 
+@pytest.mark.slow
 def test_an_address_spreads_the_sensors_and_changes_nothing(cluster):
     import ray
 
@@ -46,6 +47,7 @@ def test_an_address_spreads_the_sensors_and_changes_nothing(cluster):
     assert not ray.is_initialized()
 
 
+@pytest.mark.slow
 def test_the_callers_ray_is_used_survives_a_lost_node_and_is_left_running(cluster):
     import ray
 

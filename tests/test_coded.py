@@ -35,6 +35,7 @@ def bits_each(result):
     ("n", "rates"),
     [(2000, [0.26, 0.15]), (2000, [0.25] + [0.15] * 7), (1000, [0.15] * 32), (1000, [0.15] * 100)],
 )
+@pytest.mark.sampled
 def test_few_exchanges_and_few_bits(n, rates):
     network = scenario(BASE, trials=3 if len(rates) < 32 else 1, signal__n=n, allocation__rates=rates)
     single, local = (run(network, fusion__finish=False, fusion__local_steps=steps) for steps in (1, None))
@@ -67,6 +68,7 @@ def test_every_kind_of_evidence_can_be_coded_and_stale(changes):
     assert coded.bytes < single.bytes / 25
 
 
+@pytest.mark.slow
 def test_a_recording_can_be_coded():
     recording = scenario(signal__file=waves(length=512), signal__window=128, allocation__mean_rate=0.3)
     plain, coded = (run(recording, link__mode="message-passing", link__bits=bits) for bits in (None, "auto"))

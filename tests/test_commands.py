@@ -35,6 +35,7 @@ def strict(text):
 
 
 @pytest.mark.parametrize("name", [name for name in bundled() if name != "photo"])
+@pytest.mark.sampled
 def test_every_bundled_scenario_can_be_shown_copied_and_run(csnet_command, tmp_path, name):
     assert name in csnet_command("list")[1]
     (tmp_path / "scenarios").mkdir()
@@ -129,6 +130,7 @@ def test_bad_options(csnet_command, words, cause):
     assert cause in error
 
 
+@pytest.mark.slow
 def test_compare_and_sweep_with_a_policy_that_prints(csnet_command, tmp_path):
     (tmp_path / "talkative.py").write_text(
         "import csnet\ndef even(problem):\n    print('hi')\n    return csnet.Allocation([0.2, 0.2])"

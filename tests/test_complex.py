@@ -164,6 +164,7 @@ def test_variances_by_position_decode_as_a_band_for_each_position_does():
     assert decibels(fast.signals, plain.signals) < -60 < decibels(fast.signals, signals) < -10
 
 
+@pytest.mark.slow
 def test_activity_detection_meets_its_prediction_and_is_saved_whole(tmp_path):
     result = run("activity-detection", trials=100)
     assert result.missed_detection == pytest.approx(result.plan.predicted_missed_detection, rel=0.25)
@@ -178,6 +179,7 @@ def test_activity_detection_meets_its_prediction_and_is_saved_whole(tmp_path):
     ]
 
 
+@pytest.mark.slow
 def test_variances_from_a_file_in_a_sweep(tmp_path):
     np.save(tmp_path / "gains.npy", np.random.default_rng(0).exponential(size=(2, 100)))
     network = scenario(NETWORK, signal__n=100, signal__variance=tmp_path / "gains.npy", trials=30)

@@ -46,6 +46,7 @@ def test_recovery_below_the_corner_point():
     assert result.successes.sum() >= 9
 
 
+@pytest.mark.slow
 def test_a_plan_with_noise_holds():
     keys = {"signal__n": 12_000, "sensors__noise_variance": [1e-5, 4e-5], "target_db": -25}
     result = run("coupled", trials=12, **keys)
@@ -62,6 +63,7 @@ def test_a_plan_with_noise_holds():
         ({"signal__n": 8000, "allocation__budget": 0.5}, "not needed"),
     ],
 )
+@pytest.mark.slow
 def test_the_plan_says_when_coupling_does_not_pay(keys, why):
     result = run("coupled", **keys)
     assert result.plan.coupling.blocks == 1

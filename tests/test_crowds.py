@@ -12,6 +12,7 @@ CROWD = scenario(signal__n=60, sensors__count=1000, sensors__noise_variance=1e-3
 
 
 @pytest.mark.parametrize("keys", [{}, {"signal__correlation": 0.5}, {"fusion__schedule": "type2"}])
+@pytest.mark.sampled
 def test_batches_that_are_kept_or_made_again_change_nothing(keys, monkeypatch):
     monkeypatch.setattr("csnet.simulation.simulation.BATCH_BYTES", 1e6)
     kept = run(CROWD, workers=2, **keys)
@@ -26,6 +27,7 @@ def test_batches_that_are_kept_or_made_again_change_nothing(keys, monkeypatch):
     assert whole.nmse_db < -20
 
 
+@pytest.mark.slow
 def test_memory_does_not_follow_the_matrices():
     run(CROWD)
     tracemalloc.start()

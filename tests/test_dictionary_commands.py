@@ -30,6 +30,7 @@ def pictures(tmp_path):
     return sources, [tmp_path / "a.png", tmp_path / "b.png"]
 
 
+@pytest.mark.slow
 def test_learn_from_a_table_with_a_gap_and_overwrite_only_when_asked(tmp_path):
     values = np.sin(np.outer(np.arange(300), [0.1, 0.3]))
     values[100, 0] = np.nan

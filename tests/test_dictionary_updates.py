@@ -115,5 +115,6 @@ def test_smoothed_simco_passes_the_singular_dictionary(epsilon):
 
 
 @pytest.mark.parametrize("method", ["regularized-simco", "smoothed-simco"])
+@pytest.mark.slow
 def test_simco_fits_66_samples_on_a_known_pattern(method):
     assert sum(trial(method, 66, 0.0, seed, 1000).errors[-1] <= 1e-6 for seed in range(10)) >= 9

@@ -28,12 +28,14 @@ def test_a_comparison_is_paired_and_its_intervals_are_scipys():
     assert [row["success_low"], row["success_high"]] == pytest.approx(wilson, abs=1e-6)
 
 
+@pytest.mark.slow
 def test_without_a_budget_all_get_that_of_the_scenarios_plan():
     table = csnet.compare(scenario(trials=1), backend="local").table
     assert table["policy"].tolist() == ["optimal", "equal", "corner"]
     assert table["measurements"].tolist() == pytest.approx([csnet.plan({}).measurements.sum()] * 3, abs=1)
 
 
+@pytest.mark.slow
 def test_decoders_rank_as_theory_says():
     decoders = ["oracle", "joint", "individual", "lasso"]
     errors = csnet.compare(
@@ -46,6 +48,7 @@ class Killed(Exception):
     pass
 
 
+@pytest.mark.slow
 def test_a_killed_sweep_resumes_and_loses_no_trial(tmp_path):
     def kill(done, total):
         if done >= 10:

@@ -23,6 +23,7 @@ JOBS = {
 
 
 @pytest.mark.parametrize("kind", JOBS)
+@pytest.mark.sampled
 def test_a_second_job_into_one_folder_is_refused(tmp_path, kind):
     def second(done, total):
         for job in JOBS.values():
@@ -52,6 +53,7 @@ def test_a_refused_job_leaves_no_folder(tmp_path):
 
 
 @pytest.mark.parametrize("words", [["run"], ["sweep", "--over", "seed=1,2"]])
+@pytest.mark.sampled
 def test_on_a_full_disk_the_answer_comes_and_then_one_line(tmp_path, words):
     """To a program, a limit on the size of files is a full disk. The journal meets it after a trial."""
     code = "import resource, matplotlib.font_manager; resource.setrlimit(resource.RLIMIT_FSIZE, (500, 500));"

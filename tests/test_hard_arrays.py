@@ -127,12 +127,14 @@ def test_a_band_prior_with_column_power_gets_vector_amp():
 
 
 @pytest.mark.parametrize("decoder", NAMES)
+@pytest.mark.sampled
 def test_no_decoder_explains_more_noise_than_is_stated(decoder):
     matrices, measurements, _ = problem(sensors=1, n=20, m=120, sparsity=0.3, noise=1e-2)
     assert csnet.reconstruct(matrices, measurements, decoder, noise_variance=1e-2).status == "converged"
     assert csnet.reconstruct(matrices, measurements, decoder, noise_variance=1e-6).status != "converged"
 
 
+@pytest.mark.slow
 def test_a_noise_variance_that_is_too_small_is_reported_and_spoils_nothing():
     matrices, measurements, signals = problem(sensors=1, noise=1e-2)
     right, wrong = (csnet.reconstruct(matrices, measurements, noise_variance=level) for level in (1e-2, 1e-5))
@@ -166,6 +168,7 @@ def test_statistics_of_a_failed_pass_are_not_reused():
     assert csnet.reconstruct(matrix, y, spy, noise_variance=0).failed
 
 
+@pytest.mark.slow
 def test_the_command_names_the_method_and_exits_with_1_without_an_answer(tmp_path, monkeypatch, capsys):
     def command(matrix, y, *options):
         np.savez(tmp_path / "data.npz", A=matrix, y=y)

@@ -45,6 +45,7 @@ def centred_nmse_db(estimates, signals, window):
 
 
 @pytest.mark.parametrize("bits", [None, 10])
+@pytest.mark.slow
 def test_the_ecg_decodes_in_another_process_as_in_a_run(data, tmp_path, bits):
     path = data / "ecg_ptb_s0010.csv"
     ecg = scenario(signal__file=path, signal__columns=LEADS, signal__train=0.5, allocation__mean_rate=0.1)
@@ -81,6 +82,7 @@ def test_the_ecg_decodes_in_another_process_as_in_a_run(data, tmp_path, bits):
         {"fusion__decoder": "lasso", "fusion__options": {"penalty": 0.02}},
     ],
 )
+@pytest.mark.sampled
 def test_a_saved_model_does_what_the_simulator_does(changes, tmp_path):
     uneven = scenario(BASE, signal__file=FRAME[:1900], link__mode="upload", **changes)
     csnet.fit(uneven).save(tmp_path / "model")
@@ -92,6 +94,7 @@ def test_a_saved_model_does_what_the_simulator_does(changes, tmp_path):
     assert result.nmse_db < -3
 
 
+@pytest.mark.slow
 def test_lazy_matrices_give_the_errors_of_a_models_stored_ones():
     network = scenario(trials=60, sensors__noise_variance=0, allocation__rates=[0.3, 0.3], link__bits=8)
     model, stored = csnet.fit(network), []
@@ -213,6 +216,7 @@ def test_values_arrive_within_half_a_step_with_ten_bytes_of_framing(seed, bits, 
     assert step <= 2.2 * max(np.abs(values[1:]).max(), np.abs(level).sum() / 2**16) / 2**bits
 
 
+@pytest.mark.slow
 def test_the_mean_is_measured_with_noise_and_sent_like_the_rest():
     def error_of_means(**changes):
         result = run(BASE, **changes)

@@ -81,6 +81,7 @@ def models():
 
 @pytest.mark.parametrize("encoder", CODERS)
 @pytest.mark.parametrize("keys", [{"target_db": -18}, {"target_rmse": 0.05}, {"allocation__bytes": 90}])
+@pytest.mark.sampled
 def test_a_saved_model_sends_what_the_run_does_and_wastes_no_error(encoder, keys, tmp_path):
     result = run(own := coded(encoder, signal__train=0.5, **keys))
     csnet.fit(own).save(tmp_path / "m.npz")

@@ -84,6 +84,7 @@ def test_users_text_stays_text_in_spreadsheets_and_plots(tmp_path):
     assert "<script>" not in (tmp_path / "report.html").read_text()
 
 
+@pytest.mark.slow
 def test_plots_draw_on_the_axes_given(saved):
     plots = csnet.plots
     draws = [

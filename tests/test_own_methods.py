@@ -70,6 +70,7 @@ def test_a_decoder_gets_learned_statistics_where_none_are_given():
 
 @pytest.mark.parametrize("scale", [1e-8, 1, 1e8])
 @pytest.mark.parametrize("shape", [None, lambda a: (a > 0) / 7])
+@pytest.mark.sampled
 def test_a_denoiser_in_reconstruct(shape, scale):
     matrices, measurements, signals = problem(shape=shape)
     found = csnet.reconstruct(matrices, measurements * scale, denoiser=soft)
@@ -139,6 +140,7 @@ def test_mistakes_are_named(changes, cause):
         run(BASE, **changes)
 
 
+@pytest.mark.slow
 def test_by_name_from_the_command_line_and_in_saved_files(csnet_command, tmp_path):  # noqa: F811
     small = ["noisy", "--set", "signal.n=300", "--set", "allocation.budget=1", "--set", "trials=2"]
     own = ["--decoder", "joint,test_own_methods:our_omp", "--denoiser", "test_own_methods:soft"]
@@ -154,6 +156,7 @@ def test_by_name_from_the_command_line_and_in_saved_files(csnet_command, tmp_pat
     assert nmse_db(model.decode(model.encode(first.signals)).signals, first.signals) < -25
 
 
+@pytest.mark.slow
 def test_the_plan_for_binary_signals_holds_and_their_phase_transition_is_as_predicted():
     result = run(trials=100, signal__prior=BINARY, sensors__count=1)
     assert set(result.signals.ravel()) == {0, 1}

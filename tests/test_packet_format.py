@@ -68,6 +68,7 @@ def test_bits(check, bits, matrix):
 
 
 @pytest.mark.parametrize("bits", [3, 12, "auto", None])
+@pytest.mark.sampled
 def test_a_window_in_several_packets(check, bits):
     check(fit_recording(link__bits=bits, link__radio={"like": "ble", "payload": 20}), SAMPLES)
 
@@ -78,6 +79,7 @@ def test_a_later_start(check, start):
 
 
 @pytest.mark.parametrize("matrix", [*MIXING, "subsample"])
+@pytest.mark.sampled
 def test_synthetic_scenarios(check, matrix):
     check(
         fit(signal__n=64, signal__blocks=BLOCKS, sensors__matrix=matrix, sensors__power=[1, 2]), COEFFICIENTS
@@ -113,6 +115,7 @@ def test_the_manual_encoder_imports_nothing_of_ours():
 
 
 @pytest.mark.parametrize(("n", "rate"), [(128, 0.4), (4001, 0.155)])
+@pytest.mark.slow
 def test_coupled_matrices(check, n, rate):
     model = fit(signal__n=n, sensors__matrix="coupled", allocation__mean_rate=rate, link__bits=None)
     assert (model.plan.coupling.blocks > 1) == (n > 128)

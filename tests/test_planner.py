@@ -32,6 +32,7 @@ def test_margins_shrink_with_n_towards_the_asymptotic_plan():
     )
 
 
+@pytest.mark.slow
 def test_with_noise_the_best_split_beats_both_classics():
     asymptotic = scenario("noisy", allocation__budget=0.32, allocation__finite_size=False)
     policies = ["equal", "corner", [0.193, 0.127], "optimal"]
@@ -96,6 +97,7 @@ def test_classes_are_planned_like_lists():
     assert by_class.classes == ["a", "b", "b", "b"]
 
 
+@pytest.mark.slow
 def test_shared_power_goes_to_the_noisy_sensor():
     base = scenario(sensors__noise_variance=[1e-4, 1e-2], allocation__budget=0.6)
     shared = plan(base, allocation__power_budget=2)
@@ -192,6 +194,7 @@ def test_plans_hold_with_correlation_noise_and_windows(changes):
 
 
 @pytest.mark.parametrize("count", [1, 2])
+@pytest.mark.slow
 def test_noiseless_blocks_are_all_recovered_under_the_optimal_column_power(count):
     blocks = [{"share": 0.5, "sparsity": 0.2}, {"share": 0.5, "sparsity": 0.03}]
     base = scenario(trials=200, signal__blocks=blocks, sensors__count=count, allocation__rates="equal")

@@ -110,12 +110,14 @@ def disturbed(tmp_path, disturb, moment="SensorActor.ask"):
     return process.returncode, error
 
 
+@pytest.mark.slow
 def test_ctrl_c_leaves_nothing_running(tmp_path):
     code, error = disturbed(tmp_path, lambda process, raylet: os.killpg(process.pid, signal.SIGINT))
     assert "Traceback" not in error
     assert code != 0
 
 
+@pytest.mark.slow
 def test_sigterm_to_the_group_is_a_quiet_exit_even_with_a_stopped_gcs(tmp_path):
     def disturb(process, raylet):
         (gcs,) = (child for child in process.children() if child.name() == "gcs_server")

@@ -34,6 +34,7 @@ def one_ray():
     [page for page in PAGES if re.search("```(python|sh)", page.read_text())],
     ids=lambda page: page.name,
 )
+@pytest.mark.slow
 def test_examples_run(page, one_ray, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name in ("leads.csv", "temperatures.csv"):

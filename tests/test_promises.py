@@ -32,11 +32,13 @@ def test_one_prior_gets_one_plan_however_it_is_written(weights, variances):
     assert written.budget == pytest.approx(0.397, abs=0.005)
 
 
+@pytest.mark.slow
 def test_a_mixture_of_unequal_variances_holds():
     prior = mixture([0.05, 0.05], [0.3, 1.7])
     assert holds(run(trials=200, signal__prior=prior, sensors__noise_variance=1e-4, target_db=-30))
 
 
+@pytest.mark.slow
 def test_sharing_power_never_makes_a_target_dearer():
     shared = run(trials=200, sensors__noise_variance=[1e-5, 1e-3], allocation__power_budget=2)
     assert shared.plan.budget <= plan(sensors__noise_variance=[1e-5, 1e-3]).budget
@@ -50,6 +52,7 @@ def test_sharing_power_never_makes_a_target_dearer():
         {"fusion__max_rounds": 10, "allocation__budget": 0.372},
     ],
 )
+@pytest.mark.slow
 def test_a_plan_that_falls_short_predicts_its_error(changes):
     result = run(trials=40, **changes)
     assert result.nmse_db < -3
@@ -81,21 +84,25 @@ def test_a_round_limit_is_planned_for_or_named():
 
 @pytest.mark.parametrize("rates", ["optimal", "equal"])
 @pytest.mark.parametrize(("count", "correlation"), [(8, 0.9), (3, 0.95), (16, 0.0)])
+@pytest.mark.sampled
 def test_plans_for_a_shared_matrix_hold(count, correlation, rates):
     network = {"sensors__count": count, "signal__correlation": correlation, "allocation__rates": rates}
     assert holds(run(trials=60, signal__n=500, sensors__shared_matrix=True, **network))
 
 
 @pytest.mark.parametrize(("weights", "means"), [([0.05], [1.0]), ([0.004, 0.004], [-1.4, 1.4])])
+@pytest.mark.sampled
 def test_plans_for_a_shared_matrix_hold_with_means(weights, means):
     network = {"signal__prior": mixture(weights, 0.2, means, 8), "sensors__count": 8}
     assert holds(run(trials=40, sensors__shared_matrix=True, sensors__noise_variance=3e-5, **network))
 
 
+@pytest.mark.slow
 def test_a_quiet_follower_finds_what_its_noisy_lead_cannot_see():
     assert holds(run(trials=300, signal__sparsity=0.007, sensors__noise_variance=[1e-3, 1e-6]))
 
 
+@pytest.mark.slow
 def test_the_least_noisy_of_equal_sensors_leads():
     network = {"signal__n": 200, "signal__sparsity": 0.01, "sensors__noise_variance": [0.02, 1e-3, 4e-6]}
     result = run(trials=200, sensors__shared_matrix=True, allocation__rates="equal", **network)
@@ -103,6 +110,7 @@ def test_the_least_noisy_of_equal_sensors_leads():
     assert holds(result)
 
 
+@pytest.mark.slow
 def test_few_noisy_non_zeros_get_a_default_target_that_is_useful_and_holds(tmp_path):
     result = run(trials=400, signal__n=200, signal__sparsity=0.02, sensors__noise_variance=0.05)
     assert holds(result)
@@ -122,10 +130,12 @@ def test_few_noisy_non_zeros_get_a_default_target_that_is_useful_and_holds(tmp_p
         {"signal__sparsity": 0.01, "sensors__noise_variance": 1e-3, "target_rmse": 0.007},
     ],
 )
+@pytest.mark.sampled
 def test_small_supports_hold(changes):
     assert holds(run(trials=400, **changes))
 
 
+@pytest.mark.slow
 def test_many_noisy_sensors_are_not_padded():
     kinds = [("a", 5, 1e-5, 4), ("b", 10, 1e-4, 2), ("c", 15, 1e-3, 1)]
     classes = [dict(zip(("name", "count", "noise_variance", "cost"), kind, strict=True)) for kind in kinds]
@@ -147,6 +157,7 @@ def test_the_statistics_of_a_source_are_learned_unless_a_prior_is_given():
     assert stated.prior.energy == pytest.approx([10, 10])
 
 
+@pytest.mark.slow
 def test_correlated_blocks_on_few_measurements():
     blocks = [{"share": 0.75, "sparsity": 0.01}, {"share": 0.25, "sparsity": 0.35}]
     signal = {"n": 640, "blocks": blocks, "correlation": 0.99}
@@ -154,6 +165,7 @@ def test_correlated_blocks_on_few_measurements():
 
 
 @pytest.mark.parametrize(("matrix", "noise"), [("dct", 0.0), ("sparse-binary", 1e-4)])
+@pytest.mark.slow
 def test_fast_matrices_get_through_the_long_slow_part_of_a_recovery(matrix, noise):
     keys = {"sensors__matrix": matrix, "sensors__noise_variance": noise, "link__mode": "upload"}
     assert run(trials=3, signal__n=8000, **keys).success_rate == 1

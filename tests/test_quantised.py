@@ -76,6 +76,7 @@ def test_a_recording_in_one_bit():
     assert run(link__mode="upload", link__bits=1, **keys).nmse_db < -7.5
 
 
+@pytest.mark.slow
 def test_a_target_is_planned_in_few_bytes_and_holds():
     result = run(FOUR, trials=40, link__bits="auto", target_db=-20)
     assert result.bytes == result.plan.bytes <= 1200

@@ -57,6 +57,7 @@ def test_long_messages_are_split_and_repeated():
     assert 116 * result.packets == pytest.approx(result.each("bytes_sent").sum() + received / 0.75, rel=0.04)
 
 
+@pytest.mark.slow
 def test_lost_packets_cost_little_and_are_predicted():
     whole, lossy = (run(LORA, trials=10, link__loss=loss) for loss in (0, 0.2))
     assert lossy.status == "converged"
@@ -121,6 +122,7 @@ def test_refusals(changes, cause):
         plan(**changes)
 
 
+@pytest.mark.slow
 def test_the_lifetime_of_a_synthetic_network(tmp_path):
     network = scenario(
         sensors__count=3, link__bits="auto", link__radio={"like": "ble", "payload": 100}, **CHAIN

@@ -109,6 +109,7 @@ def test_an_unaligned_log_of_two_quantities():
         read_recording("a.csv", quantity="wind")
 
 
+@pytest.mark.slow
 def test_one_log_for_each_sensor_from_the_command_line(csnet_command):  # noqa: F811
     for seed, name in enumerate("abc"):
         late(FRAME[[name]].rename(columns={name: "heat"}), seed).assign(volts=3.1).to_csv(f"{name}.log")
@@ -158,6 +159,7 @@ def test_pictures_are_read_whole_or_refused():
             read_recording(name)
 
 
+@pytest.mark.slow
 def test_names_beyond_the_terminal_the_font_and_the_spreadsheet():
     FRAME.set_axis(["温度", "+5V", "c"], axis=1).to_csv("a.csv")
     code = "import sys; sys.stdout.reconfigure(encoding='ascii'); from csnet.commands import main; main()"

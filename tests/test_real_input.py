@@ -24,6 +24,7 @@ def recording(values=None, **changes):
 @pytest.mark.parametrize(
     ("name", "columns"), [("ecg_ptb_s0010.csv", LEADS), ("intel_lab_temperature.csv", None)]
 )
+@pytest.mark.sampled
 def test_public_recordings_beat_the_spline_and_separate_decoding(data, name, columns, rate):
     base = scenario(
         signal__file=data / name, signal__columns=columns, sensors__snr_db=40, allocation__mean_rate=rate
@@ -68,6 +69,7 @@ def test_scores_leave_out_means_training_and_gaps_and_take_in_the_tail():
 
 @pytest.mark.parametrize("scale", [1e-8, 1e8])
 @pytest.mark.parametrize("prior", ["fitted", "learned"])
+@pytest.mark.sampled
 def test_units_do_not_matter(scale, prior):
     plain, scaled = (
         run(recording(waves() * factor, signal__prior=prior, sensors__snr_db=30)) for factor in (1, scale)
@@ -137,6 +139,7 @@ def test_a_target_in_the_files_units_is_checked_and_met():
 
 
 @pytest.mark.parametrize("matrix", ["rademacher", "sparse-binary", "dct", "subsample", "staggered"])
+@pytest.mark.sampled
 def test_operators_that_nodes_use(matrix):
     result = run(recording(sensors__matrix=matrix))
     assert result.status == "converged"
@@ -169,6 +172,7 @@ def test_results_come_back_in_the_inputs_form_and_the_prior_reloads(tmp_path):
 
 
 @pytest.mark.parametrize("atoms", [16, 100])
+@pytest.mark.sampled
 def test_a_learned_basis_and_a_saved_one(atoms, tmp_path):
     base = recording(signal__window=64, allocation__mean_rate=0.25, allocation__rates="equal")
     learned = run(base, signal__basis="learned", signal__atoms=atoms)
@@ -179,6 +183,7 @@ def test_a_learned_basis_and_a_saved_one(atoms, tmp_path):
     assert run(base, signal__basis=tmp_path / "d.npz").nmse_db < -8
 
 
+@pytest.mark.slow
 def test_mixtures_are_separated_after_reconstruction(tmp_path):
     time = np.arange(4096)
     sources = np.array([np.sin(time / 9), np.tanh(3 * np.sin(time / 37))])
@@ -190,6 +195,7 @@ def test_mixtures_are_separated_after_reconstruction(tmp_path):
 
 
 @pytest.mark.parametrize("shape", [(48, 64), (45, 51)])
+@pytest.mark.slow
 def test_several_pictures_share_a_support(tmp_path, shape):
     rows, columns = np.indices(shape)
     for name, grey in (("a.png", 200), ("b.png", 90)):
@@ -223,6 +229,7 @@ def test_mistakes_are_named(changes, cause):
     ("decoder", "most_db"),
     [("lasso", -8), ("cosamp", -7), ("adaptive-pursuit", -12), ("soft-threshold", -9), ("individual", -16)],
 )
+@pytest.mark.sampled
 def test_other_decoders_cope_with_the_default_column_power(decoder, most_db):
     assert run(recording(fusion__decoder=decoder)).nmse_db < most_db
 

@@ -149,6 +149,7 @@ def test_unequal_and_zero_columns(decoder, settings):
 @pytest.mark.parametrize(
     "shape", [ill_conditioned, lambda a: (a > 0) * 1], ids=["condition 100", "zeros and ones"]
 )
+@pytest.mark.sampled
 def test_matrices_that_break_amp_are_recovered(shape, seed, settings):
     matrices, measurements, signals = problem(seed, shape=shape)
     result = csnet.reconstruct(matrices, measurements, **settings)
@@ -160,6 +161,7 @@ def test_matrices_that_break_amp_are_recovered(shape, seed, settings):
 
 
 @pytest.mark.parametrize("wrong", [(0.3, 1), (0.033, 1), (0.1, 100), (0.1, 0.01)])
+@pytest.mark.sampled
 def test_learning_mends_a_wrong_prior(wrong):
     matrices, measurements, signals = problem()
     prior, right = csnet.BernoulliGaussian(*wrong), csnet.reconstruct(matrices, measurements, **KNOWN)
@@ -190,6 +192,7 @@ def test_the_form_of_an_array_does_not_matter(form):
 
 @pytest.mark.parametrize("form", [aslinearoperator, sparse.csr_array])
 @pytest.mark.parametrize("m", [200, 1100])
+@pytest.mark.sampled
 def test_operators_and_sparse_matrices(form, m):
     matrices, measurements, signals = problem(
         sensors=2, n=2 * m, m=m, shape=lambda a: a * (abs(a) > 2 / m**0.5) * 2

@@ -90,6 +90,7 @@ def test_a_file_alone_gets_a_budget_an_upload_and_the_best_matrix_and_is_told_so
         ({"fusion__decoder": "omp"}, True),
     ],
 )
+@pytest.mark.sampled
 def test_other_keys_narrow_the_default(changes, uploads):
     result = run(recording(waves(), **changes))
     assert (result.scenario.uploads, result.plan.matrix == "coefficients") == (uploads, False)
@@ -141,6 +142,7 @@ def test_a_walk_after_a_rest_in_its_own_units_starves_no_sensor(data, matrix):
     ],
 )
 @pytest.mark.parametrize("span", [slice(2100, 2200), slice(2176, 2304), None])
+@pytest.mark.sampled
 def test_what_is_missing_is_filled_as_well_as_by_regression_and_marked(keys, span):
     truth, values = network(), network()
     if span:
@@ -169,6 +171,7 @@ def test_unrelated_sensors_are_no_basis_and_what_was_filled_is_written_down(tmp_
 
 
 @pytest.mark.parametrize("keys", [COEFFICIENTS, {"sensors__matrix": "gaussian"}, {"link__delay": 1}])
+@pytest.mark.sampled
 def test_a_stuck_sensor_is_named_and_harms_the_others_no_more_than_its_silence(keys):
     values = network()
     assert run(recording(values, **keys)).notes == []
@@ -205,6 +208,7 @@ def test_reliability_is_the_share_of_windows_on_target():
     assert (sure.rmse / targets).max() > 0.55  # that of chi-squared with a few degrees of freedom
 
 
+@pytest.mark.slow
 def test_the_greatest_error_is_reported_and_can_be_a_target():
     values = network()
     calm = run(recording(values, target_max_error=0.5, **COEFFICIENTS))
@@ -217,6 +221,7 @@ def test_the_greatest_error_is_reported_and_can_be_a_target():
 
 
 @pytest.mark.parametrize("matrix", [None, "gaussian"])
+@pytest.mark.sampled
 def test_a_saved_prior_is_matched_by_name_and_gives_the_same_plan(matrix, tmp_path):
     frame = pd.DataFrame(network(4, 1536).T * [1, 2, 4, 8], columns=list("abcd"))
     base = recording(frame, target_rmse=0.8, sensors__matrix=matrix)
@@ -286,6 +291,7 @@ def test_a_new_tone_a_new_level_and_a_frozen_sensor_are_told(change, note):
         {"fusion__decoder": "omp"},
     ],
 )
+@pytest.mark.sampled
 def test_odd_requests_are_served_with_deviations_and_no_false_alarm(changes):
     result = run(recording(network(4, 1024), **changes))
     assert (result.nmse_db < -1, result.notes) == (True, [])
@@ -322,6 +328,7 @@ def test_random_samples_of_a_smooth_signal_do_better_than_straight_lines_between
     assert result.mse.mean() < np.square(lines).mean()
 
 
+@pytest.mark.slow
 def test_a_prior_learned_from_few_measurements_claims_no_deviation():
     short, long = (
         run(recording(network(2, 4096), signal__prior="learned", signal__window=n)) for n in (256, 4096)

@@ -31,6 +31,7 @@ def test_a_run_opens_with_who_missed_the_target_and_what_to_do():
     assert result.table["rmse"].tolist() == result.rmse.tolist()
 
 
+@pytest.mark.slow
 def test_no_winner_within_noise_or_among_exact_answers():
     alike = csnet.compare(NOISY, [[0.35, 0.35], [0.35, 0.35], [0.6, 0.1]], backend="local")
     assert answer(alike).startswith("No winner")
@@ -45,6 +46,7 @@ def test_no_winner_within_noise_or_among_exact_answers():
     assert "-100 dB or less" in labels(csnet.plots.errors(exact))
 
 
+@pytest.mark.slow
 def test_a_sweep_tells_a_trend_and_can_be_drawn_against_any_column():
     swept = csnet.sweep(scenario(NOISY, target_db=-25), {"sensors.snr_db": [10, 20, 40]}, backend="local")
     assert answer(swept).startswith("Of 8 trials, at least 95% are on target from sensors.snr_db = 40 up")
@@ -64,6 +66,7 @@ def test_a_sweep_tells_a_trend_and_can_be_drawn_against_any_column():
         csnet.plots.errors(swept, x="watts")
 
 
+@pytest.mark.slow
 def test_the_heat_maps_threshold_is_theorys(tmp_path):
     keys = {"signal.sparsity": [0.05, 0.2], "allocation.mean_rate": [0.15, 0.4]}
     grid = csnet.sweep(

@@ -20,6 +20,7 @@ def quick(tmp_path):
     return run
 
 
+@pytest.mark.slow
 def test_minimax_power_meets_its_formula_and_beats_uniform_power(quick):
     tables = quick("column_power", figures=4)
     for name in ("4.4-sparsity-ratio", "4.5-noise"):
@@ -40,6 +41,7 @@ def test_the_corner_needs_the_fewest_measurements(quick):
     assert (tables["5.3-group-thresholding"]["rate"] > 2 * 0.1 - 0.1**2).all()
 
 
+@pytest.mark.slow
 def test_recovery_sets_in_near_the_thresholds(quick):
     tables = quick("joint_recovery", figures=3)
     assert tables["5.8-transitions"]["simulated"].notna().all()  # failure below each, and success above
@@ -48,6 +50,7 @@ def test_recovery_sets_in_near_the_thresholds(quick):
     assert updates[True, "type2"] < updates[True, "type1"] < updates[False, "type1"]
 
 
+@pytest.mark.slow
 def test_simulated_errors_follow_state_evolution(quick):
     tables = quick("noise_tables", figures=4)
     assert len(tables) == 8
@@ -57,6 +60,7 @@ def test_simulated_errors_follow_state_evolution(quick):
     assert tables["table-5.1"]["fmse1"].tolist() == pytest.approx([0.093, 0.087], abs=1e-3)  # as printed
 
 
+@pytest.mark.slow
 def test_pictures_gain_from_joint_decoding(quick):
     tables = quick("pictures", figures=3)
     assert (tables["4.6-text"]["nmse_db"] < -3).all()
@@ -66,6 +70,7 @@ def test_pictures_gain_from_joint_decoding(quick):
     assert (psnr["joint"] > psnr["individual"]).all()
 
 
+@pytest.mark.slow
 def test_simco_fits_better_than_mod_given_many_samples(quick):
     table = quick("dictionary_updates", figures=1)["2.4-2.5-updates"].query("samples == 84")
     error = table.groupby("method")["mean_error"].mean()
@@ -105,6 +110,7 @@ def test_reliability(quick):
     assert tables["reliability-asked"]["mean"].min() >= 0.9
 
 
+@pytest.mark.slow
 def test_recordings(tmp_path):
     np.save(tmp_path / "walks.npy", waves(length=512))
     import_module("scenarios.recordings").main(Script(tmp_path, True, "local", [tmp_path / "walks.npy"]))
@@ -112,6 +118,7 @@ def test_recordings(tmp_path):
     assert errors["default"] < errors["spline"] < errors.filter(like="alone").min()
 
 
+@pytest.mark.slow
 def test_what_exchanges_and_bits_buy(quick):
     tables = quick("radio")
     bits = tables["coded"].set_index("link")["bits"]

@@ -87,6 +87,7 @@ def test_pictures_on_which_sparsebss_drifts(names, noise):
 
 @pytest.mark.parametrize("count", [2, 3])
 @pytest.mark.parametrize(("kind", "power"), [("uniform", 1), ("laplace", 1), ("laplace", 3)])
+@pytest.mark.sampled
 def test_white_sources_keep_the_start(kind, power, count):
     ours, start, _ = mixing_errors(getattr(np.random.default_rng(0), kind)(size=(2, 4000)) ** power, count, 0)
     assert ours == pytest.approx(start)

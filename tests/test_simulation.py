@@ -25,6 +25,7 @@ PLAIN = {"fusion__damping": 1, "fusion__finish": False}
         {"allocation__rates": [0.12, 0.1]},
     ],
 )
+@pytest.mark.sampled
 def test_long_signals_meet_state_evolution(changes):
     result = run(trials=3, signal__n=100_000, **changes)
     assert result.status == "converged"
@@ -97,6 +98,7 @@ def test_each_decoder_has_the_threshold_of_its_theory(decoder, enough, too_few):
         {"link__loss": 0.2, "link__bits": 10, "link__delay": 1},
     ],
 )
+@pytest.mark.sampled
 def test_placement_changes_nothing(changes):
     base = scenario(trials=2, sensors__count=4, sensors__noise_variance=1e-3, allocation__mean_rate=0.25)
     one, three = (run(base, workers, **changes) for workers in (1, 3))
@@ -105,6 +107,7 @@ def test_placement_changes_nothing(changes):
     assert (three.rounds, three.bytes) == (one.rounds, one.bytes)
 
 
+@pytest.mark.slow
 def test_placement_changes_only_the_last_digits_with_lazy_matrices():
     """Their draws follow the estimates, so coarser rounding in them would grow over many rounds."""
     near_cliff = scenario(
@@ -134,6 +137,7 @@ def test_policies_see_the_same_signals_and_seeds_differ():
         {"signal__amplitudes": "uniform", "signal__windows": 2},
     ],
 )
+@pytest.mark.sampled
 def test_noiseless_limits_are_recovered(changes):
     result = run(signal__n=400, allocation__reliability=0.999, **changes)
     assert (result.status, result.success_rate) == ("converged", 1)
@@ -182,6 +186,7 @@ def test_an_adaptive_policy_starts_afresh_and_sees_no_truth():
     assert policy.steps == 0
 
 
+@pytest.mark.slow
 def test_the_bundled_adaptive_policy_makes_up_for_a_wrong_model():
     assert run("adaptive").nmse_db < run("adaptive", allocation__rates="optimal").nmse_db - 3
 
@@ -250,6 +255,7 @@ def test_what_cannot_fit_is_refused_with_the_estimate():
         csnet.run(scenario(signal__n=10**6, sensors__count=5000))
 
 
+@pytest.mark.slow
 def test_a_solved_lead_hands_on_the_exact_support():
     def dense(random, count, n):
         return random.normal(size=(count, n)) * (np.arange(n) < 0.7 * n)

@@ -94,6 +94,7 @@ def test_uniform_amplitudes_match_quadrature():
         (0.3, 1, 0, 0.4802, 0.4802), (0.3, 2, 0, 0.4106, 0.4565),
     ],
 )  # fmt: skip
+@pytest.mark.sampled
 def test_thresholds(sparsity, sensors, correlation, equal, lead):
     assert theory.threshold(sparsity, sensors, "equal", correlation) == pytest.approx(
         [equal] * sensors, abs=1e-3
@@ -102,6 +103,7 @@ def test_thresholds(sparsity, sensors, correlation, equal, lead):
     assert corner == pytest.approx([lead] + [sparsity] * (sensors - 1), abs=1e-3)
 
 
+@pytest.mark.slow
 def test_decodings_are_in_order_and_the_region_joins_them():
     order = ["information", "corner", "sequential", "equal", "individual"]
     totals = [theory.threshold(0.1, 2, decoding).sum() for decoding in order]

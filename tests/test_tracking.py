@@ -27,6 +27,7 @@ def test_a_hint_is_what_simulated_marks_show():
         assert (share[0], case.sparsity[0]) == pytest.approx((where.mean(), now[where].mean()), rel=0.02)
 
 
+@pytest.mark.slow
 def test_the_plan_is_far_cheaper_and_holds(tmp_path):
     result = run("tracking", trials=20)
     made = result.plan
@@ -40,6 +41,7 @@ def test_the_plan_is_far_cheaper_and_holds(tmp_path):
 
 
 @pytest.mark.parametrize("keys", [{}, {"link__mode": "upload"}, {"allocation__budget": 0.29}])
+@pytest.mark.slow
 def test_the_network_recovers_from_a_drift_greater_than_stated(keys):
     result = run("tracking", trials=2, signal__drift=0.4, fusion__track=0.02, **keys)
     assert (result.window_nmse[:, 1] > 0.01).all()
@@ -66,6 +68,7 @@ def test_what_tracking_cannot_go_with_is_refused(keys):
         scenario("tracking", **keys)
 
 
+@pytest.mark.slow
 def test_a_default_target_that_the_first_window_just_reaches_is_not_refused():
     parts = np.full((2, 1, 2), [0.054, 3.14]), np.zeros((2, 1, 2, 0)), np.full((2, 1, 2), [0.987, 1.478])
     prior = csnet.GaussianMixture(np.array([0, 209]), np.array([[0.0081, 0.0016]]), *parts)

@@ -20,6 +20,7 @@ def verdict(base=BASE, **changes):
     return experiment, experiment.table.set_index("way")
 
 
+@pytest.mark.slow
 def test_costly_bits_favour_the_nodes_coder_and_raw_samples_have_their_resolution():
     experiment, table = verdict(energy__sample_joules=1e-9, energy__battery_joules=1e-6)
     assert len(table) == 9
@@ -31,6 +32,7 @@ def test_costly_bits_favour_the_nodes_coder_and_raw_samples_have_their_resolutio
     assert table["max_error"]["lossless"] < 1e-9 < table["max_error"]["transform"]
 
 
+@pytest.mark.slow
 def test_costly_samples_favour_subsampling_and_the_command_fits_it(csnet_command):  # noqa: F811
     pd.DataFrame(VALUES.T, columns=["a b", "c", "d", "e"]).to_csv("my log.csv", index=False)
     changes = ['target_rmse={"a b"=0.3,c=0.3,d=0.4,e=0.4}', "signal.window=128", "energy.sample_joules=0.01"]
