@@ -77,15 +77,16 @@ def rows():
         every = list(cases(folder := Path(name)))
         small = [case for case in every if case[0].endswith("small")]
 
-        def each(backend):
-            for _, verb, scenario in small:  # which loads and compiles
-                getattr(csnet, verb)(scenario, backend=backend)
-            return [seconds(getattr(csnet, verb), scenario, backend=backend) for _, verb, scenario in every]
+        def each(cases):
+            return [
+                [seconds(getattr(csnet, verb), scenario, backend=backend) for backend in ("local", "ray")]
+                for _, verb, scenario in cases
+            ]
 
-        local = each("local")
         with csnet.session():
-            session = each("ray")
-        for (case, verb, scenario), own, on_ray in zip(every, local, session, strict=True):
+            each(small)  # which loads and compiles
+            times = each(every)
+        for (case, verb, scenario), (own, on_ray) in zip(every, times, strict=True):
             (path := folder / "scenario.toml").write_text(scenario.to_toml())
             whole = timed("from csnet.commands import main; main()", verb, str(path), "--json")[0]
             ours = f"the command: {duration(whole)}; in a session: {duration(on_ray)}"
