@@ -34,6 +34,7 @@ class Memory(NamedTuple):
 class VampStep:
     def __init__(self, data: Measurements, prior: GaussianMixture, damping: float) -> None:
         self.data, self.floor, self.damping = data, data.floor(prior), damping
+        self.first_prior = prior
         groups, everyone = data.groups, np.arange(len(data.power))
         self.edges = groups.edges * (1 if data.likelihood.real else 2)  # of the real numbers, for the kernels
         self.sizes = np.maximum(groups.band_sums((data.power > 0) * 1.0 * groups.sizes), 1)
@@ -76,13 +77,14 @@ class VampStep:
         slope: Floats = self._levelled(derivative / self.sizes[active], active)
         most = self.most_variance[active]
         limit = np.minimum(most / (most + old.pseudo_variance), 1 - 1e-12)
-        # Torn between components, a band can be less sure than its pseudo-data. It then has nothing to add:
-        # its mean stands, and its variance grows, or that mean would hold it off the measurements for good.
+        # Torn between components, a band can be less sure than its pseudo-data. It then has nothing to add.
         share, slope = (slope < limit) * old.damping[:, None], np.minimum(slope, limit)
         mean, spread = old.extrinsic_mean, np.sqrt(old.extrinsic_variance)
         self._combine(mean, 1 - share, estimates, share / (1 - slope))
         self._combine(mean, np.ones(share.shape), state.pseudo.mean[rows], -share * slope / (1 - slope))
-        spread += old.damping[:, None] * (np.sqrt(old.pseudo_variance * slope / (1 - slope)) - spread)
+        # Under a prior that has since been learned, its variance must still grow, or it is stuck for good.
+        share = share if state.prior is self.first_prior else old.damping[:, None]
+        spread += share * (np.sqrt(old.pseudo_variance * slope / (1 - slope)) - spread)
         # The residual can rise for dozens of steps while the error falls, so the variance must agree.
         total = (old.pseudo_variance * self.sizes[active]).sum(axis=1)
         stalls = (state.progress.stalled[active] > 0) & (total > FALLING * old.lowest)
