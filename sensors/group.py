@@ -43,10 +43,7 @@ class SensorGroup:
         elif data.ensemble.basis and not prior.sparse:
             prior = data.widened(prior)
         prior = data.likelihood.scaled(prior, data.expected_square)
-        self.step, self.denoiser = (
-            method.step(data, prior, method.damping),
-            method.denoiser(prior, data.groups),
-        )
+        self.step, self.denoiser = method.step(data, prior, method), method.denoiser(prior, data.groups)
         self.stopping = StoppingRule(method.tolerance, method.closing, data.likelihood)
         self.finisher = Finisher(data, prior, method.settles) if method.finish else None
 

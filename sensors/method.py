@@ -12,7 +12,7 @@ from sensors.steps.protocol import Step
 
 @dataclass(frozen=True, eq=False)
 class Method:
-    step: Callable[[Measurements, GaussianMixture, float], Step]
+    step: Callable[[Measurements, GaussianMixture, Method], Step]
     denoiser: Callable[[GaussianMixture, VarianceGroups], Denoiser]
     local_steps: int  # of a sensor between two exchanges, at most
     most_steps: int  # of a sensor in all

@@ -1,8 +1,11 @@
 """Small problems and shorthands that several test files use."""
 
 import numpy as np
+from scipy.signal import lfilter
 
 import csnet
+
+COEFFICIENTS = {"sensors__matrix": "coefficients"}
 
 
 def problem(seed=0, sensors=3, n=400, m=200, sparsity=0.1, noise=1e-4, correlation=0.0, shape=None):
@@ -38,3 +41,15 @@ def waves(sensors=4, length=1024, seed=0):
     random = np.random.default_rng(seed)
     walks = random.standard_normal((sensors + 1, length)).cumsum(axis=1)
     return 20 + 0.1 * walks[0] + 0.03 * walks[1:]
+
+
+def network(sensors=6, length=4096, seed=0):
+    """Stationary: two smooth sources that all sensors share, and a little of their own."""
+    random = np.random.default_rng(seed)
+    smooth = lfilter([0.2], [1, -0.98], random.normal(size=(sensors + 2, length)))
+    return 20 + random.uniform(0.5, 1.5, (sensors, 2)) @ smooth[:2] + 0.15 * smooth[2:]
+
+
+def recording(values=None, **changes):
+    base = scenario(signal__file=network() if values is None else values, signal__window=128)
+    return scenario(base, **changes)

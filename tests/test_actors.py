@@ -102,6 +102,18 @@ def test_a_policy_that_cannot_travel_is_named(backend):
     with pytest.raises(csnet.InputError, match="cannot be sent to Ray"):
         csnet.run(scenario(BASE, trials=20, fusion__decoder=lambda data: lock))
 
+    class Rooted:
+        def __reduce__(self):
+            raise TypeError("it stays here")
+
+    rooted = Rooted()
+    for changes in (
+        {"allocation__rates": lambda _: rooted},
+        {"trials": 20, "fusion__decoder": lambda _: rooted},
+    ):
+        with pytest.raises(csnet.InputError, match=r"cannot be sent to Ray \(it stays here"):
+            csnet.run(scenario(BASE, **changes))
+
 
 @pytest.mark.slow
 def test_twenty_runs_one_of_which_raises_stay_flat(backend):

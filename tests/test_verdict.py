@@ -5,9 +5,8 @@ import shlex
 import numpy as np
 import pandas as pd
 import pytest
-from cases import scenario
+from cases import network, scenario
 from test_commands import csnet_command  # noqa: F401
-from test_recordings import network
 
 import csnet
 

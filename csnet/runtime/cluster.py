@@ -4,6 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from traceback import format_exception_only
 from typing import Any, cast
 
 import ray
@@ -193,8 +194,9 @@ class RayBackend(Backend):
                 raise WorkerLost(str(cause).splitlines()[0], dead) from None
             raise cause if isinstance(cause, InputError) else error from None
         except TypeError as error:
-            if "pickle" not in str(cause := error.__cause__ or error):
+            if "serializ" not in "".join(format_exception_only(error)):  # in Ray's words, or pickle's notes
                 raise
+            cause = error.__cause__ or error
             raise InputError(
                 f"an object in the scenario cannot be sent to Ray ({cause}); use the local backend"
             ) from None

@@ -7,6 +7,7 @@ import numpy as np
 from sensors.arrays import Floats, Ints
 from sensors.compiled import kernel
 from sensors.measurements import Measurements
+from sensors.method import Method
 from sensors.priors.mixture import GaussianMixture
 from sensors.state import PseudoData, State
 
@@ -24,8 +25,8 @@ class AmpStep:
     Both `x` and `r` move only a share `damping` of the way to their new values.
     """
 
-    def __init__(self, data: Measurements, prior: GaussianMixture, damping: float) -> None:
-        self.data, self.floor, self.damping = data, data.floor(prior), float(damping)
+    def __init__(self, data: Measurements, prior: GaussianMixture, method: Method) -> None:
+        self.data, self.floor, self.damping = data, data.floor(prior), float(method.damping)
         parts = 1 if data.likelihood.real else 2  # the kernels see complex values as pairs of real ones
         self.layout = (
             parts * data.operator.starts,

@@ -11,6 +11,7 @@ import numpy as np
 from sensors.arrays import Floats, Ints, energy_of
 from sensors.compiled import kernel, mapped
 from sensors.measurements import Measurements
+from sensors.method import Method
 from sensors.priors.mixture import GaussianMixture
 from sensors.quantiser import Quantised
 from sensors.state import PseudoData, State, merged
@@ -32,9 +33,13 @@ class Memory(NamedTuple):
 
 
 class VampStep:
-    def __init__(self, data: Measurements, prior: GaussianMixture, damping: float) -> None:
-        self.data, self.floor, self.damping = data, data.floor(prior), damping
-        self.first_prior = prior
+    def __init__(self, data: Measurements, prior: GaussianMixture, method: Method) -> None:
+        self.data, self.floor, self.damping, self.learns = (
+            data,
+            data.floor(prior),
+            method.damping,
+            method.learn,
+        )
         groups, everyone = data.groups, np.arange(len(data.power))
         self.edges = groups.edges * (1 if data.likelihood.real else 2)  # of the real numbers, for the kernels
         self.sizes = np.maximum(groups.band_sums((data.power > 0) * 1.0 * groups.sizes), 1)
@@ -82,8 +87,8 @@ class VampStep:
         mean, spread = old.extrinsic_mean, np.sqrt(old.extrinsic_variance)
         self._combine(mean, 1 - share, estimates, share / (1 - slope))
         self._combine(mean, np.ones(share.shape), state.pseudo.mean[rows], -share * slope / (1 - slope))
-        # Under a prior that has since been learned, its variance must still grow, or it is stuck for good.
-        share = share if state.prior is self.first_prior else old.damping[:, None]
+        # Under a prior that is being learned, its variance must still grow, or it is stuck for good.
+        share = old.damping[:, None] if self.learns else share
         spread += share * (np.sqrt(old.pseudo_variance * slope / (1 - slope)) - spread)
         # The residual can rise for dozens of steps while the error falls, so the variance must agree.
         total = (old.pseudo_variance * self.sizes[active]).sum(axis=1)

@@ -1,0 +1,117 @@
+"""What fusion makes of a recording with gaps, faulty sensors, or signals that leave the model."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from cases import COEFFICIENTS, network, recording, run
+from scipy.signal import lfilter
+
+import csnet
+from sensors.encoder import without_gaps
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        COEFFICIENTS,
+        {"link__delay": 1, "allocation__mean_rate": 0.4},
+        {"sensors__encoder": "delta", "target_rmse": 0.05},
+    ],
+)
+@pytest.mark.parametrize("span", [slice(2100, 2200), slice(2176, 2304), None])
+@pytest.mark.sampled
+def test_what_is_missing_is_filled_as_well_as_by_regression_and_marked(keys, span):
+    truth, values = network(), network()
+    if span:
+        values[2, span] = np.nan
+    else:
+        span, keys = slice(2048, 4096), keys | {"link__failures": [{"sensor": 3, "round": 0}]}
+    result, others = run(recording(values, **keys)), np.vstack([np.delete(truth, 2, 0), np.ones(4096)]).T
+    regression = others @ np.linalg.lstsq(others[:2048], truth[2, :2048])[0]
+    errors = (result.estimates - truth)[2, span]
+    assert np.linalg.norm(errors) < 1.5 * np.linalg.norm((regression - truth[2])[span])
+    assert result.filled[2, span].all()
+    assert result.filled.sum() == len(errors)
+    assert np.mean(abs(errors) < 2 * result.std[2, span]) > 0.85
+    assert f"filled in: sensor 3, samples {span.start:,} to {span.stop - 1:,}" in repr(result)
+
+
+def test_unrelated_sensors_are_no_basis_and_what_was_filled_is_written_down(tmp_path):
+    values = lfilter([1], [1, -0.95], np.random.default_rng(0).normal(size=(3, 4096)))
+    values[0, 3000:3100] = values[1, 2500:2503] = np.nan
+    result = csnet.run(recording(values, **COEFFICIENTS), backend="local", out=tmp_path)
+    assert np.flatnonzero(np.isnan(np.load(tmp_path / "reconstruction.npy"))).tolist() == list(
+        range(3000, 3100)
+    )
+    assert pd.read_csv(tmp_path / "filled.csv").to_numpy().tolist() == [[2, 2500, 2502]]
+    assert np.array_equal(csnet.load(tmp_path).std, result.std, equal_nan=True)
+
+
+@pytest.mark.parametrize("keys", [COEFFICIENTS, {"sensors__matrix": "gaussian"}, {"link__delay": 1}])
+@pytest.mark.sampled
+def test_a_stuck_sensor_is_named_and_harms_the_others_no_more_than_its_silence(keys):
+    values = network()
+    assert run(recording(values, **keys)).notes == []
+    values[1, 2944:3072] = values[4, 2990:3060] = np.nan
+    silent, values[1] = run(recording(values.copy(), **keys)), network()[1]
+    values[1, 3000:3050] = 122.0
+    stuck = run(recording(values, **keys))
+    errors = [np.square(np.delete(own.estimates - network(), 1, 0)).sum(axis=1) for own in (stuck, silent)]
+    assert (errors[0] < 1.2 * errors[1]).all()
+    assert stuck.filled[4, 2990:3060].all()
+    assert [note.count("sensor 2,") + note.count(";") for note in stuck.notes if "at fault" in note] == [1]
+
+
+def test_a_model_says_when_it_is_left_and_is_refitted_from_what_it_decoded(tmp_path):
+    model, louder = csnet.fit(recording(**COEFFICIENTS)), 20 + 8 * (network(seed=1) - 20)
+    assert model.decode(model.encode(network())).notes == []
+    decoded = model.decode(model.encode(louder))
+    assert "left the model" in decoded.notes[0]
+    again = csnet.fit(recording(decoded, **COEFFICIENTS))
+    later = again.decode(again.encode(louder))
+    assert later.notes == []
+    assert 0.8 < again.plan.predicted_mse.sum() / np.square(later.signals - louder).mean(axis=1).sum() < 2.5
+
+
+@pytest.mark.parametrize("share", [0.05, 0.4])
+def test_gaps_that_are_scattered_over_training_too(share):
+    truth = network(12)
+    gaps = np.random.default_rng(0).random(truth.shape) < share
+    gaps[3, 100:900] = gaps[5, 500:1500] = True
+    result = run(recording(np.where(gaps, np.nan, truth), **COEFFICIENTS))
+    assert np.array_equal(result.filled[:, 2048:], gaps[:, 2048:])
+    assert (result.estimates - truth)[result.filled].std() < 0.3  # twice a sensor's own part
+
+
+def test_without_the_packet_that_tells_of_a_gap_no_straight_line_passes_for_the_signal():
+    model, values = csnet.fit(recording(**COEFFICIENTS)), network()[:, :256]
+    values[2, 20:100] = np.nan
+    decoded = model.decode([packet for packet in model.encode(values) if packet.payload[0] >> 4 != 3])
+    assert np.argwhere(decoded.filled).tolist() == [[2, t] for t in range(128)]
+
+
+@pytest.mark.parametrize(
+    ("change", "note"),
+    [
+        (lambda x: x + 2 * np.sin(2.5 * np.arange(1024)), "left the model"),
+        (lambda x: x + 15, "left the model"),
+        (lambda x: np.vstack([x[:5], np.full(1024, 20.0)]), "at fault: sensor 6, samples 0 to 1,023."),
+    ],
+)
+def test_a_new_tone_a_new_level_and_a_frozen_sensor_are_told(change, note):
+    model = csnet.fit(recording(**COEFFICIENTS))
+    assert note in model.decode(model.encode(change(network()[:, :1024]))).notes[0]
+
+
+def test_gaps_of_twin_sensors_that_overlap_are_filled_as_well_as_by_straight_lines():
+    random = np.random.default_rng(0)
+    shared, *own = lfilter([1], [1, -0.999], random.normal(size=(4, 4096)))
+    truth = np.array([shared + 0.01 * own[0], shared + 0.01 * own[1], own[2]])
+    values = truth.copy()
+    for first in range(2100, 4000, 200):
+        values[0, first : first + 4] = values[1, first + 2 : first + 6] = np.nan
+    result = run(recording(values, allocation__rates=[0.9] * 3, **COEFFICIENTS))
+    gaps = np.isnan(values)
+    errors, lines = (result.estimates - truth)[gaps], (without_gaps(values) - truth)[gaps]
+    assert np.square(errors).mean() < np.square(lines).mean()
+    assert np.mean(abs(errors) < 2 * result.std[gaps]) > 0.85
