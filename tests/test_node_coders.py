@@ -4,7 +4,7 @@ import manual_coder
 import numpy as np
 import pandas as pd
 import pytest
-from cases import run, scenario, waves
+from cases import network, recording, run, scenario, waves
 from hypothesis import given, strategies as st
 from scipy.fft import idct
 
@@ -159,7 +159,19 @@ def test_a_large_offset_loosens_no_limit():
     assert 5e-7 < run(coded("transform", 52 + 1e-4 * waves(1), target_max_error=1e-6)).max_error[0] <= 1e-6
 
 
-def test_the_plan_says_that_it_leaves_out_packets_lost_for_good():
-    for confirmed in (True, False):
-        plan = csnet.plan(coded("delta", target_db=-20, link__loss=0.2, link__confirmed=confirmed))
-        assert any("delivers every packet" in note for note in plan.notes) != confirmed
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"sensors__encoder": "transform", "target_rmse": 0.03},
+        {"sensors__encoder": "delta", "target_rmse": 0.03},
+        {"sensors__matrix": "coefficients", "allocation__mean_rate": 0.5},
+        {"sensors__matrix": "gaussian", "allocation__mean_rate": 0.5},
+    ],
+)
+@pytest.mark.parametrize(("sensors", "payload"), [(6, 244), (1, 244), (6, 27), (1, 27)])
+@pytest.mark.sampled
+def test_the_prediction_counts_packets_lost_for_good(keys, sensors, payload):
+    """Neighbours fill a lost window, with a deviation on the wide side. A lone sensor loses its level."""
+    link = {"loss": 0.15, "confirmed": False, "retries": 0, "radio": {"like": "ble", "payload": payload}}
+    result = run(recording(network(sensors, 32768 // sensors), trials=4, link=link, **keys))
+    assert 0.5 < result.mse.sum() / result.plan.predicted_mse.sum() < 1.5

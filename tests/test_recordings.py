@@ -227,3 +227,21 @@ def test_two_bits_for_each_coefficient_give_a_fair_answer_that_knows_its_error(l
     result = run(recording(values, allocation__rates=[0.3] * 4, link__bits=2, **COEFFICIENTS))
     assert result.nmse_db < -6
     assert result.rmse == pytest.approx(np.sqrt(np.square(result.std[:, 2048:]).mean(axis=1)), rel=0.5)
+
+
+def test_under_a_budget_in_bytes_the_baseline_has_no_more_bytes():
+    """White noise of uniform density: b bits leave 4^-b of it."""
+    values = np.random.default_rng(0).uniform(-1, 1, (2, 4096))
+    for budget in (140, 170, 300):
+        result = run(recording(values, allocation__bytes=budget, **COEFFICIENTS))
+        bits = (result.plan.bytes // 2 - 11) // 16  # for each of 128 samples, beside the header and the mean
+        assert result.spline_nmse_db == pytest.approx(-6.02 * bits, abs=0.5)
+        assert "in as many bytes" in repr(result)
+
+
+def test_a_sensor_at_rest_in_training_keeps_bits_for_its_signal():
+    random = np.random.default_rng(0)
+    values = lfilter([1], [1, -1.9, 0.905], random.normal(size=(3, 4096)))
+    values[0, :2048] = random.normal(size=2048)
+    result = run(recording(values, allocation__bytes=90, **COEFFICIENTS))
+    assert result.rmse[0] < 0.2 * values[0, 2048:].reshape(-1, 128).std(axis=1).mean()

@@ -26,6 +26,7 @@ from csnet.scenario.sensors import class_names, for_each, sensor_values, targets
 from csnet.simulation.simulation import Signals
 from fusion.decoders.base import DEFAULT_TARGET
 from fusion.decoders.message_passing import round_limit
+from fusion.recordings.filling import missing_error
 from fusion.recordings.profile import Profile
 from fusion.repetition import novelty
 from fusion.tracking import Track
@@ -106,10 +107,6 @@ def planner_of(
         target_max_error=greatest,
         matrix=scenario.sensors.encoder if scenario.coded else ensemble.name,
     )
-    # The error of a sensor that was at rest in training says nothing of the bits that it will need.
-    least_bits = (
-        np.ceil(np.interp(statistics.profile.doubt, [0, 0.25], [1, 9])) if statistics.profile else 1.0
-    )
     return _kind(scenario)(
         problem,
         policy,
@@ -117,7 +114,7 @@ def planner_of(
         "uniform" if fixed else "optimal" if rule == "optimal" else "given",
         statistics.known,
         _bits(scenario, problem, policy),
-        least_bits,
+        statistics.profile.doubt if statistics.profile else np.zeros(problem.count),
     )
 
 
@@ -179,6 +176,7 @@ def _problem(
     ratio = (
         np.nan_to_num(10 ** (-values["snr_db"] / 10)) * statistics.energy / np.maximum(prior.energy, 1e-300)
     )
+    lost, profile = radio.lost_for_good(), statistics.profile
     return Problem(
         prior=prior,
         noise_variance=values["noise_variance"],
@@ -204,12 +202,13 @@ def _problem(
         reserved=means,
         bytes=allocation.bytes,
         bits=np.full(count, float(radio.bits or 0) * scenario.uploads),
-        lost=radio.lost_for_good(),
+        lost=lost,
         burst=radio.burst or 1.0,
         payload=radio.transceiver.payload,
         sends_mean=bool(statistics.offsets.size),
         copies=np.ones(count),
-        profile=statistics.profile if ensemble.selects else None,
+        profile=profile if ensemble.selects else None,
+        missing_mse=missing_error(profile, lost) if profile and lost.any() else None,
         parts=ensemble.parts,
     )
 
@@ -246,9 +245,6 @@ def _assumptions(scenario: Scenario, ensemble: Ensemble) -> list[str]:
             scenario, ["link.failures", *["link.loss", "link.delay"] * (not scenario.uploads)]
         )
         or (isinstance(scenario.link.bits, int) and not scenario.uploads),
-        "a link that delivers every packet": scenario.coded
-        and scenario.link.confirmed is False
-        and given(scenario, ["link.loss"]),
         "the joint decoder": not scenario.fusion.kind.predicted,
         "a fully shared support": scenario.signal.private_sparsity,
         "signals that follow the prior": given(scenario, ["signal.amplitudes", "signal.source"]),

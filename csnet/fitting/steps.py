@@ -97,7 +97,7 @@ def planned(backend: Backend, simulation: Simulation) -> Simulation:
 
 
 def _coded(simulation: Simulation) -> Simulation:
-    scenario, signals, planner = simulation.scenario, simulation.signals, simulation.planner
+    signals, planner = simulation.signals, simulation.planner
     assert isinstance(signals, Recorded)
     problem = planner.problem
     every = np.ones(problem.count)
@@ -105,9 +105,8 @@ def _coded(simulation: Simulation) -> Simulation:
         planner.draft, measurements=np.full(problem.count, problem.n), noise_variance=problem.noise_at(every)
     )
     model = replace(simulation.model, plan=replace(plan, column_power=np.ones(1)))
-    return replace(
-        simulation, model=coded(model, signals.values[:, : signals.training], scenario.allocation.bytes)
-    )
+    training = signals.values[:, : signals.training]
+    return replace(simulation, model=coded(model, training, problem.bytes, problem.lost, problem.missing_mse))
 
 
 def _matched(backend: Backend, simulation: Simulation) -> Simulation:

@@ -20,10 +20,16 @@ from sensors.frames import Framing
 TRIED_VALUES = 400_000  # in the windows on which a coder is tried, unless two have more
 PASS = 50  # array entries that are as much work as coding one value
 NOISE_PEAK = 4  # deviations
+CUTS = 4  # of a window's packets, that stand for all
 
 
-def coded(model: Model, training: Floats, budget: float | None) -> Model:
-    """With a coder that keeps to the plan's targets or, if it has none, to a mean `budget` in bytes."""
+def coded(
+    model: Model, training: Floats, budget: float | None, lost: Floats, missing_mse: Floats | None
+) -> Model:
+    """With a coder that keeps to the plan's targets or, if it has none, to a mean `budget` in bytes.
+
+    A packet is `lost` with this chance, and samples that do not arrive then have the error `missing_mse`.
+    """
     plan, profile, windows = model.plan, model.profile, _windows(training, model.plan.n)
     assert profile
     if plan.target_max_error is not None:
@@ -52,6 +58,8 @@ def coded(model: Model, training: Floats, budget: float | None) -> Model:
             f"The bytes are a mean over training windows. Each window keeps to an RMSE of {rmse[0]:.3g}.",
         ]
     coder, mse = tried(rmse)
+    if missing_mse is not None:
+        mse = np.mean([_after_losses(coder, own, framing, lost, missing_mse) for own in windows], axis=0)
     mse += plan.noise_variance
     plan = replace(
         plan,
@@ -136,3 +144,21 @@ def _measured(coder: Coder, windows: list[Floats], framing: Framing) -> tuple[Co
         mapped(tried, range(len(windows)), PASS * windows[0].size * len(windows)), axis=0
     )
     return replace(coder, traffic=sizes / len(windows)), errors / np.maximum(counts, 1)
+
+
+def _after_losses(
+    coder: Coder, window: Floats, framing: Framing, lost: Floats, missing_mse: Floats
+) -> Floats:
+    """Each sensor's mean squared error, where a window decodes up to its first lost packet."""
+    payloads, counts = coder.payloads(window, 0, 0, framing), np.count_nonzero(~np.isnan(window), axis=1)
+
+    def mse(arriving: list[list[bytes]]) -> Floats:
+        samples, _, missing = coder.unpack(arriving, framing)
+        squares = np.where(missing & ~np.isnan(window), missing_mse[:, None], np.square(samples - window))
+        return np.asarray(np.nansum(squares, axis=1) / np.maximum(counts, 1))
+
+    decay = np.log1p(-np.clip(lost, 1e-12, 1 - 1e-12))
+    harmed = -np.expm1(decay * [len(own) for own in payloads])
+    firsts = (np.log1p(-np.outer(np.arange(0.5, CUTS) / CUTS, harmed)) / decay).astype(int)
+    cut = [mse([own[:first] for own, first in zip(payloads, row, strict=True)]) for row in firsts]
+    return np.asarray((1 - harmed) * mse(payloads) + harmed * np.mean(cut, axis=0))

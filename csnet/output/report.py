@@ -100,15 +100,15 @@ def _result(result: Result) -> Description:
         setting.append(
             f"For the same error, transform coding on the node would send {size(result.transform_bytes)}."
         )
-    if result.spline_nmse_db is not None and result.totals.energy.any() and plan.matrix not in CODERS:
+    if result.spline_nmse_db is not None and result.totals.energy.any():
         lead = result.spline_nmse_db - result.nmse_db
         verdict = (
             f"{lead:.1f} dB worse." if lead >= 0 else f"{-lead:.1f} dB BETTER: plain subsampling wins here."
         )
+        budget = "in as many bytes and" if result.scenario.in_bytes else "from as many exact samples and"
         setting.append(
-            "Regular subsampling with the better of a spline and straight lines, at the same budget and "
-            "with no loss, gives "
-            f"{level(result.spline_nmse_db)} dB, which is {verdict}"
+            f"Regular subsampling with the better of a spline and straight lines, {budget} with no loss, "
+            f"gives {level(result.spline_nmse_db)} dB, which is {verdict}"
         )
     where = (
         f" in {result.statuses.count(result.status)} of {trials} trials"

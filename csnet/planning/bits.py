@@ -22,14 +22,28 @@ def priced(problem: Problem, bits: Floats, costs: Floats) -> Problem:
     return replace(problem, bits=bits, cost=costs * each * problem.n, budget=spare)
 
 
+def hedged_bits(doubt: Floats, dear: bool) -> Floats:
+    """The least: the error of a sensor that was at rest in training says nothing of what it will need.
+
+    Bits are `dear` where measurements have to pay for them.
+    """
+    return np.ceil(np.interp(doubt, [0.1, 1], [1, 6]) if dear else np.interp(doubt, [0, 0.25], [1, 9]))
+
+
 def best_bits(
-    count: int, tried: Callable[[Floats], tuple[Score, Floats] | None], alike: bool
+    least: Floats, tried: Callable[[Floats], tuple[Score, Floats] | None], alike: bool
 ) -> Floats | None:
-    """The same for all and then, unless `alike`, moved for a few groups. `tried` gives a score and rates."""
-    found = cache(lambda bits: tried(np.array(bits, float)))
+    """The same for all and then, unless `alike`, moved for a few groups; but never below each one's `least`.
+
+    `tried` gives a score and rates.
+    """
+    count, known = len(least), cache(lambda bits: tried(np.array(bits, float)))
+
+    def found(bits: Floats) -> tuple[Score, Floats] | None:
+        return known(tuple(np.maximum(bits, least)))
 
     def score(bits: Floats) -> Score:
-        answer = found(tuple(bits)) if 1 <= bits.min() <= bits.max() <= MOST_PLANNED_BITS else None
+        answer = found(bits) if 1 <= bits.min() <= bits.max() <= MOST_PLANNED_BITS else None
         return answer[0] if answer else (np.inf,)
 
     def climbed(bits: Floats, move: Floats) -> Floats:
@@ -39,10 +53,10 @@ def best_bits(
         return bits
 
     starts = (np.full(count, float(b)) for b in (6, 10, MOST_PLANNED_BITS, 3, 1))
-    if (bits := next((start for start in starts if found(tuple(start))), None)) is None:
+    if (bits := next((start for start in starts if found(start)), None)) is None:
         return None
     bits = climbed(bits, np.ones(count))
-    rates = (found(tuple(bits)) or ((), bits))[1]
+    rates = (found(bits) or ((), bits))[1]
     groups = (
         (rates > np.median(rates[rates < rates.max()])) + 1 * (rates == rates.max())
         if np.ptp(rates) and not alike
@@ -50,7 +64,7 @@ def best_bits(
     )
     for group in np.unique(groups):
         bits = climbed(bits, 1.0 * (groups == group))
-    return bits
+    return np.maximum(bits, least)
 
 
 def fewest_bits(problem: Problem, rates: Floats) -> Floats:

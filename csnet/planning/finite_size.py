@@ -96,8 +96,18 @@ class FiniteSize:
             return found
         # Signs have the scale of their range code, which is rounded, and is the mean of so many magnitudes.
         lost = (problem.bits == 1) * (6e-4 + 0.57 / counts) * (1 + deviations**2)
-        lost += problem.lost ** self._runs(rates) if exact or not self.finite else 0
-        return replace(found, mse=found.mse + np.minimum(lost, 1) * (prior.energy - found.mse))
+        mse = found.mse + np.minimum(lost, 1) * (prior.energy - found.mse)
+        return replace(found, mse=self.with_missing(mse, rates, exact) if exact or not self.finite else mse)
+
+    def with_missing(self, mse: Floats, rates: Floats, exact: bool) -> Floats:
+        """Over all windows, from `mse` in those of which anything arrives.
+
+        A search counts at most the energy for the others, lest a few windows put every target out of reach.
+        """
+        problem, missing = self.problem, self.problem.prior.energy
+        if problem.missing_mse is not None:
+            missing = np.minimum(problem.missing_mse + mse, np.inf if exact else missing)
+        return np.asarray(mse + problem.lost ** self._runs(rates) * (missing - mse))
 
     def witnesses(self, rates: Floats) -> Floats:
         """How many real sensors' evidence each entry is worth."""

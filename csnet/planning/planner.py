@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from csnet.planning import advice
-from csnet.planning.bits import Score, best_bits, fewest_bits, priced
+from csnet.planning.bits import Score, best_bits, fewest_bits, hedged_bits, priced
 from csnet.planning.budget import ROUNDING, Unaffordable, check_affordable, rounded_down
 from csnet.planning.coefficients import Chosen
 from csnet.planning.policies import Unreachable
@@ -30,7 +30,7 @@ class Planner:
     column_power: str  # "optimal" to search for it; "uniform" if it cannot be set; or "given"
     trusted: bool  # the prior describes the signal, so a shortfall can be foreseen
     bits: str  # "messages" without uploads; "given"; or chosen "with" the rates or "after" them
-    least_bits: Floats | float = 1.0  # of those chosen after
+    doubt: Floats  # of each sensor's training
 
     @property
     def adaptive(self) -> bool:
@@ -55,7 +55,8 @@ class Planner:
         except Unreachable:
             raise InputError(advice.unreachable(planner._starts()[-1])) from None
         if self.bits == "after" and not problem.bits.any():
-            problem = replace(problem, bits=np.maximum(fewest_bits(problem, rates), self.least_bits))
+            bits = np.maximum(fewest_bits(problem, rates), hedged_bits(self.doubt, dear=False))
+            problem = replace(problem, bits=bits)
         planner = replace(planner, problem=problem)
         return planner.describe(rates), planner
 
@@ -124,15 +125,18 @@ class Planner:
                 posed, rates = self._checked(posed, self.fresh()._asked(posed))
             except Unreachable, Unaffordable:
                 return None
-            classes, first, _ = posed.classes(rates)
-            nmse = classes.predictor.tail_nmse(rates[first])
-            excess = 1.0 if posed.target is None else float(classes.excess(nmse).max(initial=1))
+            excess = 1.0
+            if posed.target is not None:
+                classes, first, _ = posed.classes(rates)
+                excess = float(classes.excess(classes.predictor.tail_nmse(rates[first])).max(initial=1))
             if posed.budget is not None:
                 return (excess > 1, posed.summed(posed.predict(Allocation(rates)).mse)), rates
             return (excess, priced(posed, posed.bits, costs).spent(rates)), rates
 
         # A recording's check on held-out windows gives more bits to the sensors that need them.
-        bits = best_bits(problem.count, tried, alike=not problem.sparse and problem.bytes is None)
+        bits = best_bits(
+            hedged_bits(self.doubt, dear=True), tried, alike=not problem.sparse and problem.bytes is None
+        )
         if bits is None:  # so that the policy fails again, and says why
             bits = np.full(
                 problem.count,

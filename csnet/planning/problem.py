@@ -30,6 +30,7 @@ PER_SENSOR = (
     "target",
     "bits",
     "lost",
+    "missing_mse",
 )
 
 
@@ -121,6 +122,7 @@ class Problem:
     sends_mean: bool
     copies: Floats  # how many equal sensors each entry stands for: 1, outside the planner's own search
     profile: Profile | None = None  # where the sensors send chosen coefficients
+    missing_mse: Floats | None = None  # of a recording, in a window of which nothing arrives
     parts: int = 1  # real numbers in a value
     hint: Hint | None = None  # from the window before, where the support is tracked
     coupling: Coupling | None = None

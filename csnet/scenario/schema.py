@@ -115,6 +115,11 @@ class Scenario(Section):
         return link.mode == "upload" or bool(implied) or self.coded or self.selects
 
     @property
+    def in_bytes(self) -> bool:
+        """Whether what a plan spends is bytes, and not measurements."""
+        return bool(self.allocation.bytes) or self.coded
+
+    @property
     def coded(self) -> bool:
         """Whether the nodes compress their samples, in place of measuring them with a matrix."""
         return self.sensors.encoder in ("transform", "delta")

@@ -1,6 +1,7 @@
 """The baseline for real input: regular subsampling and a spline."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 import scipy
@@ -11,8 +12,14 @@ from sensors.encoder import without_gaps
 AT_ONCE = 300_000  # values
 
 
-def interpolation_error(signals: Floats, count: int, noise: Floats, random: np.random.Generator) -> Floats:
-    """Each sensor's squared error, from at most `count` evenly spaced, noisy samples.
+def interpolation_error(
+    signals: Floats,
+    count: int,
+    noise: Floats,
+    random: np.random.Generator,
+    sent: Callable[[Floats], Floats] = np.asarray,
+) -> Floats:
+    """Each sensor's squared error, from at most `count` evenly spaced, noisy samples, as they are `sent`.
 
     Along each axis they are joined by cubic splines or, if that errs less in all, by straight lines.
     """
@@ -25,7 +32,7 @@ def interpolation_error(signals: Floats, count: int, noise: Floats, random: np.r
     ]
     for own in np.array_split(np.arange(len(signals)), min(signals.size // AT_ONCE + 1, len(signals))):
         taken = without_gaps(rows := signals[own])[np.s_[:, *np.ix_(*grids)]]
-        taken = random.normal(taken, np.expand_dims(noise[own] ** 0.5, tuple(range(1, taken.ndim))))
+        taken = sent(random.normal(taken, np.expand_dims(noise[own] ** 0.5, tuple(range(1, taken.ndim)))))
         for row, degree in enumerate((3, 1)):
             joined = taken
             for axis, (grid, side) in enumerate(zip(grids, shape, strict=True), 1):
@@ -35,3 +42,12 @@ def interpolation_error(signals: Floats, count: int, noise: Floats, random: np.r
                 joined = spline(np.arange(side))
             errors[row, own] = np.nansum(np.square(joined - rows).reshape(len(own), -1), axis=1)
     return np.asarray(errors[errors.sum(axis=1).argmin()])
+
+
+def quantised(samples: Floats, window: int, bits: int) -> Floats:
+    """Uniformly, between the least and the greatest of each `window` of them."""
+    rows = samples.reshape(len(samples), -1)
+    firsts, own = np.arange(0, rows.shape[1], window), np.arange(rows.shape[1]) // window
+    low, high = (extreme.reduceat(rows, firsts, axis=1)[:, own] for extreme in (np.minimum, np.maximum))
+    step = np.maximum((high - low) / 2**bits, 1e-300)
+    return np.reshape(low + step * (np.minimum((rows - low) // step, 2**bits - 1) + 0.5), samples.shape)

@@ -124,13 +124,12 @@ def run_trial(
         np.concatenate(traces),
     )
     if isinstance(signals, Recorded):
-        trial = _completed(
-            trial, signals, simulation.model, np.array(deviations), Streams(scenario.seed, index)
-        )
+        baseline = signals.spline_error(Streams(scenario.seed, index), simulation.model, scenario.in_bytes)
+        trial = _completed(trial, signals, simulation.model, np.array(deviations), baseline)
     return trial if details else replace(trial, kept=None, std=None, filled=None)
 
 
-def _completed(trial: Trial, signals: Recorded, model: Model, deviations: Floats, streams: Streams) -> Trial:
+def _completed(trial: Trial, signals: Recorded, model: Model, deviations: Floats, baseline: Floats) -> Trial:
     """With what is missing filled in over the stream, and scored after that."""
     assert trial.kept
     estimates, plan, rest = trial.kept[1], model.plan, np.s_[:, signals.training :]
@@ -147,7 +146,7 @@ def _completed(trial: Trial, signals: Recorded, model: Model, deviations: Floats
         error=scores.error.sum(axis=0),
         max_error=np.max(np.asarray(scores.max_error), axis=0),
         missed=None if excess is None else (excess > 1).sum(axis=0) * 1.0,
-        spline_error=signals.spline_error(streams, plan),
+        spline_error=baseline,
     )
     expected = np.where(np.isnan(deviations), scores.energy, scores.samples * deviations**2).sum(axis=0)
     return replace(

@@ -5,6 +5,10 @@ import numpy as np
 from fusion.recordings.profile import SHORT, USELESS, Profile
 from fusion.recordings.sweeping import foretell
 from sensors.arrays import Floats, Ints, Mask, runs
+from sensors.streams import Purpose, Streams
+
+TRIED, TURNS = 64, 16  # windows on which losses are tried, and those of which a sensor loses at least one
+LEAST_NMSE = 1e-3  # of the windows that arrive: a regression on exact ones would promise too much
 
 
 class Regression:
@@ -62,6 +66,23 @@ def fill(profile: Profile, signals: Floats, std: Floats, noise: Floats, distrust
         missed = squares / np.maximum((~unknown).sum(axis=1), 1) / regression.least
         growth = np.maximum(np.maximum(missed, np.median(missed)), profile.surprise[own, 0])[k]
         std[own[k], t] = based * np.sqrt(variance * (1 + (growth - 1) * share**0.5) + noise[own[k]])
+
+
+def missing_error(profile: Profile, chance: Floats) -> Floats:
+    """Each sensor's mean squared error in a window that is missing, where any is missing with this `chance`.
+
+    Filling can leave far less than the sensor's energy. Without it, the window's level is in error too.
+    """
+    errors, random = np.empty(len(chance)), Streams(0).of(Purpose.LINK)
+    for own in profile.members():
+        block, places = profile.of(own), np.arange(len(own))
+        turn = np.add.outer(3 * places, np.arange(TRIED)) % TURNS == 1
+        lost = (turn | (random.random(turn.shape) < chance[own, None])).repeat(profile.n, axis=1)
+        signals, std = np.where(lost, np.nan, block.means[:, None]), np.zeros(lost.shape)
+        fill(block, signals, std, LEAST_NMSE * block.energy, np.zeros_like(lost))
+        alone = block.covariance[places, block.slots] + np.square(block.means - block.offsets)
+        errors[own] = np.where(np.isnan(std), alone[:, None], np.square(std)).mean(axis=1, where=lost)
+    return errors
 
 
 def _at_edge(
