@@ -85,7 +85,7 @@ class Reconstruction:
             state.progress.updates,
             state.pseudo.residual,
             state.progress.expected_nmse,
-            state.posterior.variance.sum(axis=1) / state.prior.n,
+            group.expected_mse(),
             state.diverged,
             first_solve=state.first_solve,
         )

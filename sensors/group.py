@@ -17,6 +17,7 @@ from sensors.steps.finishing import Finisher
 from sensors.stopping import StoppingRule
 
 BLOWN_UP = 20  # growth of the residual's mean square at which a sensor has diverged
+UNSURE = 2  # measurements, whose misfit counts half
 
 Watch = Callable[[tuple[int, int], Floats], object]  # is shown the round and step, and the estimates after it
 
@@ -85,6 +86,17 @@ class SensorGroup:
         return Evidence(
             *sent[:3], self.link.unfinished(waited_for | state.news), self._lead_noise(waited_for)
         )
+
+    def expected_mse(self) -> Floats:
+        """A real window may be louder or rougher than its prior, and its error then grows with its misfit."""
+        state, data, counts = self.state, self.data, self.data.likelihood.counts
+        mse: Floats = state.posterior.variance.sum(axis=1) / state.prior.n
+        if not data.ensemble.basis or state.prior.sparse:
+            return mse
+        stepped, surprise = ~state.diverged & (state.solves == 0), self.step.surprise(state)
+        if data.ensemble.subsamples:  # quiet samples do not rule out an event between them
+            surprise = np.maximum(surprise, np.sqrt(surprise))
+        return np.asarray(mse * surprise ** (stepped * counts / (counts + UNSURE)))
 
     def _iterate(self, belief: Belief, active: Ints, round: int) -> None:
         """A step on the belief, then local ones on the others' part of it and one's own new evidence."""

@@ -59,8 +59,17 @@ class AmpStep:
         return pseudo, Memory(memory.x, residual)
 
     def noise(self, state: State) -> Floats:
-        slopes = (state.posterior.variance * state.pseudo.precision).sum(axis=1) / self.data.likelihood.counts
-        return np.asarray(np.maximum(state.pseudo.residual * (1 - slopes), 0.0))
+        return np.asarray(np.maximum(state.pseudo.residual * (1 - self._slopes(state)), 0.0))
+
+    def surprise(self, state: State) -> Floats:
+        """At least 1: the residual already sets the variance, and a quantiser's noise is only a bound."""
+        noise, residual = self.data.likelihood.noise, np.maximum(state.pseudo.residual, self.floor)
+        expected = (self.noise(state) if noise is None else noise) + self._slopes(state) * residual
+        return np.asarray(np.maximum(residual / np.maximum(expected, self.floor), 1.0))
+
+    def _slopes(self, state: State) -> Floats:
+        total = (state.posterior.variance * state.pseudo.precision).sum(axis=1)
+        return np.asarray(total / self.data.likelihood.counts)
 
     def _step(
         self, x: Floats, previous: Floats, slopes: Floats, before: Floats, damping: float, active: Ints

@@ -15,3 +15,6 @@ class Step(Protocol):
 
     def noise(self, state: State) -> Floats:
         """The variance on each sensor's measurements, as the rounds have estimated it."""
+
+    def surprise(self, state: State) -> Floats:
+        """The square of what the other measurements leave of each one, over what the prior expects of it."""

@@ -30,6 +30,7 @@ class Memory(NamedTuple):
     pseudo_variance: Floats  # (sensors, bands)
     values: Floats  # (sensors, the most measurements): the next step's, where they are linearised
     lowest: Floats  # (sensors,): the least sum of the pseudo-data's variances so far
+    surprise: Floats  # (sensors,)
 
 
 class VampStep:
@@ -103,6 +104,9 @@ class VampStep:
     def noise(self, state: State) -> Floats:
         return np.asarray(state.memory.noise)
 
+    def surprise(self, state: State) -> Floats:
+        return np.asarray(state.memory.surprise)
+
     def _combine(self, first: Floats, own: Floats, second: Floats, other: Floats) -> None:
         """`first = own * first + other * second`, with factors for each band or for each group."""
         groups = self.data.groups
@@ -130,12 +134,8 @@ class VampStep:
         data, likelihood, floor = self.data, self.data.likelihood, self.floor[active]
         floored = np.maximum(variance, floor[:, None])
         assumed = np.maximum(np.maximum(noise, floor), 1e-13 * floored.max(axis=1))
-        z, gain, residual, noise = (
-            np.empty_like(mean),
-            np.empty(variance.shape),
-            np.empty(len(active)),
-            noise.copy(),
-        )
+        z, gain, noise = np.empty_like(mean), np.empty(variance.shape), noise.copy()
+        residual, surprise = np.empty((2, len(active)))
 
         def estimate(place: int) -> None:
             k = active[place]
@@ -151,9 +151,9 @@ class VampStep:
                 if likelihood.added[k] > COARSE * likelihood.squares[k]:
                     assumed[place] = max(noise[place], floor[place])
                     fit = solver.solve(y, mean[place], floored[place], assumed[place])
-            elif likelihood.noise is None:
-                misfit = energy_of(fit.weighted) / fit.trace
-                noise[place] = min(assumed[place] * misfit, likelihood.mean_square[k])
+            surprise[place] = energy_of(fit.weighted) / fit.trace
+            if likelihood.noise is None and not isinstance(likelihood, Quantised):
+                noise[place] = min(assumed[place] * surprise[place], likelihood.mean_square[k])
             z[place], gain[place] = fit.correlation, np.maximum(fit.gain, 1e-200)
 
         mapped(estimate, range(len(active)), 30 * mean.size * self.threaded)
@@ -162,7 +162,7 @@ class VampStep:
         pseudo_variance = np.maximum(1 / gain - floored, floor[:, None])
         precision = data.power[active] / pseudo_variance.take(data.groups.band, axis=1)
         pseudo = PseudoData(z, precision, np.maximum(residual, floor))
-        return pseudo, Memory(mean, variance, damping, noise, pseudo_variance, values, lowest)
+        return pseudo, Memory(mean, variance, damping, noise, pseudo_variance, values, lowest, surprise)
 
 
 @kernel
