@@ -77,7 +77,7 @@ class Quantised(Gaussian):
             self._analogue[sensor],
             (self.squares * self.signs)[sensor],
         )
-        return mean + shift, max(spread - variance, 0.1 * spread)
+        return mean + shift, max(spread - variance, min(0.1 * spread, self.added[sensor]))
 
     @cached_property
     def _analogue(self) -> Floats:
