@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from cases import nmse_db, plan, problem, run, scenario, waves
+from cases import network, nmse_db, plan, problem, recording, run, scenario, waves
 from hypothesis import given, strategies as st
 from scipy import integrate, stats
 from test_commands import csnet_command  # noqa: F401
@@ -77,6 +77,19 @@ def test_a_recording_in_one_bit():
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("rate", [0.9, 1])
+def test_sixteen_bits_cost_a_recording_little_even_at_full_rate(rate):
+    fine, exact = (
+        run(
+            recording(
+                network(2, 1024), allocation__rates=[rate] * 2, sensors__matrix="gaussian", link__bits=bits
+            )
+        )
+        for bits in (16, 32)
+    )
+    assert fine.nmse_db < max(exact.nmse_db + 0.3, -45)
+
+
 def test_a_target_is_planned_in_few_bytes_and_holds():
     result = run(FOUR, trials=40, link__bits="auto", target_db=-20)
     assert result.bytes == result.plan.bytes <= 1200

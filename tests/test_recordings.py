@@ -192,6 +192,17 @@ def test_odd_requests_are_served_with_deviations_and_no_false_alarm(changes):
     )
 
 
+@pytest.mark.parametrize("matrix", ["gaussian", "staggered"])
+@pytest.mark.parametrize("hiss", [0, 1])
+def test_the_deviation_follows_a_signal_that_is_smoother_or_rougher_than_in_training(matrix, hiss):
+    random = np.random.default_rng(0)
+    values = lfilter([0.02], [1, -1.9, 0.905], random.normal(size=(2, 4096)))
+    values += np.repeat([0.15, 0.03 + 0.5 * hiss], 2048) * random.normal(size=values.shape)
+    result = run(recording(values, allocation__rates=[0.4] * 2, sensors__matrix=matrix))
+    ratio = result.rmse / np.sqrt(np.square(result.std[:, 2048:]).mean(axis=1))
+    assert ratio == pytest.approx(1, abs=0.25 if hiss or matrix == "gaussian" else 0.6)
+
+
 def test_a_window_far_quieter_than_training_is_explained():
     values = network(length=2048)
     values[2, 1280:1536] = 20 + 1e-3 * (values[2, 1280:1536] - 20)

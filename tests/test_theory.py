@@ -5,6 +5,7 @@ from scipy import integrate, stats
 
 import csnet
 from csnet import theory
+from csnet.theory.evolution import evolve
 from sensors.denoisers.minimax import nearly_worst_amplitude
 from sensors.priors.sampling import SampledMmse
 from sensors.priors.uniform import UniformMmse
@@ -112,6 +113,16 @@ def test_decodings_are_in_order_and_the_region_joins_them():
     assert edge[[0, 2, 4]] == pytest.approx(
         np.array([[0.1982, 0.1], [0.1692, 0.1692], [0.1, 0.1982]]), abs=1e-3
     )
+
+
+@given(st.floats(0.3, 0.999), st.floats(-6, -1))
+def test_leaps_reach_the_closed_form_of_a_gaussian_signal_in_few_steps(rate, log_noise):
+    prior, noise, one = csnet.BernoulliGaussian(1.0).mixture(1, 100), 10**log_noise, np.ones(1)
+    arguments = prior.mmse(one), prior, rate * one, np.ones((1, 1)), noise * one, one
+    found = evolve(*arguments, tolerance=1e-9, plain=1)
+    variance = np.roots([1, 1 - noise - 1 / rate, -noise]).max()  # v = noise + v / (1 + v) / rate
+    assert found.mse[0] == pytest.approx(variance / (1 + variance), rel=1e-3)
+    assert len(found.history) < max(30, len(evolve(*arguments, tolerance=1e-9).history) / 5)
 
 
 def test_minimax_values():

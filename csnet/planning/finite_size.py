@@ -28,6 +28,7 @@ USABLE_ROUNDS = 0.7  # of the limit: damping and chance use up the rest
 FALLEN = 3.0  # a tail trial's error over a typical one's, beyond which it is past the phase transition
 LAG = 0.5  # deviations by which the median trial is behind state evolution, at the transition
 CROWDED = 0.85  # a tail trial's spare measurements over a typical one's, below which its support decides
+PLAIN = 30  # rounds of real input that are predicted one by one
 MANY = 30  # non-zeros, from which the scatter of their number adds little to that of their values
 
 
@@ -91,7 +92,9 @@ class FiniteSize:
             Quantisers.of(problem.bits, counts, 1 - self._chance(deviations / 2)) if self.quantised else None
         )
         rounds = self.limit if exact else self.rounds
-        found = evolve(mmse, prior, *arguments, rounds, tolerance, doubt=doubt, quantisers=quantisers)
+        leaps = rounds == UNLIMITED and not problem.sparse and (problem.sends_mean or not exact)
+        plain = (PLAIN if exact else 1) if leaps else np.inf
+        found = evolve(mmse, prior, *arguments, rounds, tolerance, 0.0, doubt, quantisers, plain)
         if not (self.quantised or self.lossy):
             return found
         # Signs have the scale of their range code, which is rounded, and is the mean of so many magnitudes.

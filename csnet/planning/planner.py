@@ -130,7 +130,8 @@ class Planner:
                 classes, first, _ = posed.classes(rates)
                 excess = float(classes.excess(classes.predictor.tail_nmse(rates[first])).max(initial=1))
             if posed.budget is not None:
-                return (excess > 1, posed.summed(posed.predict(Allocation(rates)).mse)), rates
+                found = posed.predict(Allocation(rates)) if posed.sparse else posed.predictor.evolve(rates)
+                return (excess > 1, posed.summed(found.mse)), rates
             return (excess, priced(posed, posed.bits, costs).spent(rates)), rates
 
         # A recording's check on held-out windows gives more bits to the sensors that need them.

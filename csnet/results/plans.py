@@ -36,7 +36,7 @@ class Plan:
         column_power: one entry a block, relative to that.
         cost: of a measurement.
         energy: the prior's mean square of an entry.
-        predicted_history: the mean MSE after each round.
+        predicted_history: the mean MSE after each round; for real input, after 30 it leaps to the end.
         target: the NMSE to reach, if there is one.
         notes: where the plan is short, and what its prediction assumes.
         target_rmse: the target as an error, if it is stated so, or a trial's own energy scatters too much.

@@ -13,6 +13,8 @@ from sensors.priors.mixture import GaussianMixture, MmseFunction
 
 UNLIMITED = 20_000  # rounds
 EXACT = 1e-9  # an NMSE below this is as good as zero
+GROWTH, LONGEST = 2.0, 30.0  # of a leap over the one before, and in steps
+MOST_LEAPS = 100  # after which plain steps end any circling
 FEW = 3.0  # how much more chance matters where fewer positions than the support are in doubt
 
 
@@ -38,6 +40,19 @@ class Doubt(NamedTuple):
     hardness: float = 0.0
 
 
+class Secant:
+    """Lengthens each entry's step towards a fixed point, by how little the last one has shrunk it."""
+
+    def __init__(self, count: int) -> None:
+        self.step: Floats = np.zeros(count)
+        self.gain: Floats = np.full(count, 1 / GROWTH)
+
+    def leap(self, step: Floats) -> Floats:
+        shrunk = 1 - np.divide(step, self.step, out=np.ones(len(step)), where=self.step != 0)
+        self.step, self.gain = step, np.clip(self.gain / np.maximum(shrunk, 1 / GROWTH), 1, LONGEST)
+        return np.asarray(self.gain * step)
+
+
 def evolve(
     mmse: MmseFunction,
     prior: GaussianMixture,
@@ -50,10 +65,12 @@ def evolve(
     enough: float = 0.0,
     doubt: Doubt = Doubt(),  # noqa: B008
     quantisers: Quantisers | None = None,
+    plain: float = np.inf,
 ) -> Evolution:
     """Iterate `variance = noise + sum over bands of share * power * error / rate`, and what a quantiser adds.
 
-    It ends once no variance falls by more than `tolerance`, or the first sensor's is below `enough`.
+    It ends once no variance falls by more than `tolerance`, or the first sensor's is below `enough`. After
+    the `plain` rounds it leaps, which ends sooner, but could skip a phase transition.
     """
     load, parts = power * prior.shares / rates[:, None], np.array([prior.band_energy, 0 * power])
     squares = noise + (load * prior.band_energy).sum(axis=1)
@@ -72,8 +89,15 @@ def evolve(
         doubt.base,
         doubt.hardness,
     )
+    secant = Secant(len(rates))
     for round in range(rounds + 1):
+        before = variance.copy()
         history[round], fall = _renew(parts, fixed, variance, precision)
+        if round >= plain:
+            fall = np.abs(step := np.log(variance / before)).max()
+            if fall > tolerance and round < plain + MOST_LEAPS:
+                np.maximum(before * np.exp(secant.leap(step)), floor, out=variance)
+                np.divide(power, variance[:, None], out=precision)
         if fall <= tolerance or variance[0] < enough or round == rounds:
             break
         parts = mmse(precision)
