@@ -37,6 +37,7 @@ class Method:
     damping: float
     tolerance: float  # of the stopping rule
     closing: float  # and its wider one, where changes shrink fast
+    slack: float  # the share of a measurement's doubt that vector AMP takes for noise, at least
     finish: bool
     learn: bool
     least_own: float  # the share of a signal's power to which quantised messages blur what sensors share

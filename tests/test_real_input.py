@@ -234,6 +234,16 @@ def test_other_decoders_cope_with_the_default_column_power(decoder, most_db):
     assert run(recording(fusion__decoder=decoder)).nmse_db < most_db
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(4))
+def test_soft_thresholding_of_exact_measurements_is_about_the_lasso(seed):
+    ours, lasso = (
+        run(recording(waves(seed=seed), fusion__decoder=name, link__bits=32))
+        for name in ("soft-threshold", "lasso")
+    )
+    assert ours.nmse_db < min(lasso.nmse_db + 1.5, -1)
+
+
 def test_learning_survives_eight_bit_messages():
     exact, coarse = (run(recording(signal__train=0, link__bits=bits)) for bits in (None, 8))
     assert coarse.status == "converged"

@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
@@ -44,6 +44,7 @@ LOCAL_STEPS = 8
 CROWD, CROWD_STEPS = 1000, 100  # sensors, from which one hardly moves the belief; and their local steps
 FEW_ROUNDS = 50  # below this limit a round is one step, as the plan for it assumes
 TRAVELLING = 0.1  # of the tolerance, for the one block in which a coupled recovery is moving
+SLACK = 0.1  # a signal without zeros never fits a threshold exactly, and an exact step would swing about it
 CLOSE = 0.01  # of the error: 0.04 dB
 EVIDENCE_RANGE = 40  # on the arsinh scale, generously
 
@@ -57,6 +58,7 @@ def round_limit(n: int, most: int = 500) -> int:
 
 class MessagePassing(Decoder):
     needs_upload = False
+    slack: ClassVar[float] = 0.0
 
     step: Literal["amp", "vamp"] | None = None
     damping: float | None = None
@@ -130,6 +132,7 @@ class MessagePassing(Decoder):
             closing=0.0
             if linked
             else min(10 * self.tolerance, CLOSE),  # stale evidence too makes changes small
+            slack=self.slack * (not prior.sparse),
             finish=getattr(self, "finish", False) and (prior.gaussian or not learn),
             learn=learn,
             least_own=blur + 1e-9,
@@ -253,11 +256,15 @@ class Individual(Separate):
 
 
 class SoftThresholding(Separate):
+    slack = SLACK
+
     def _halves(self, prior: GaussianMixture, counts: Ints, parts: int, pooling: Any) -> Halves:
         return partial(SoftThreshold, _thresholds(prior, counts, parts)), Combiner
 
 
 class GroupThresholding(MessagePassing):
+    slack = SLACK
+
     def _local_steps(self, prior: GaussianMixture, limit: int) -> int:
         return 4 if prior.sparse else 1  # more would spare no exchange
 

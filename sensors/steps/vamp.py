@@ -41,6 +41,7 @@ class VampStep:
             method.damping,
             method.learn,
         )
+        self.slack = method.slack
         groups, everyone = data.groups, np.arange(len(data.power))
         self.edges = groups.edges * (1 if data.likelihood.real else 2)  # of the real numbers, for the kernels
         self.sizes = np.maximum(groups.band_sums((data.power > 0) * 1.0 * groups.sizes), 1)
@@ -147,10 +148,14 @@ class VampStep:
                 others = y - spread * fit.weighted, max(spread - assumed[place], 1e-3 * spread)
                 new, added = likelihood.linearised(int(k), *others)
                 y += damping[place] * (new - y)
-                noise[place] += damping[place] * (added - noise[place])
+                noise[place] += damping[place] * (max(added, self.slack * spread) - noise[place])
                 if likelihood.added[k] > COARSE * likelihood.squares[k]:
                     assumed[place] = max(noise[place], floor[place])
                     fit = solver.solve(y, mean[place], floored[place], assumed[place])
+            elif self.slack and likelihood.noise is not None:
+                noise[place] += damping[place] * (
+                    max(likelihood.noise[k], self.slack * spread) - noise[place]
+                )
             surprise[place] = energy_of(fit.weighted) / fit.trace
             if likelihood.noise is None and not isinstance(likelihood, Quantised):
                 noise[place] = min(assumed[place] * surprise[place], likelihood.mean_square[k])
