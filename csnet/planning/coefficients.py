@@ -34,11 +34,14 @@ class Chosen(FiniteSize):
         peak = PEAK * np.linalg.norm(gains * profile.variances * chosen, 3, axis=1)
         noise = problem.noise_at(share) + (problem.bits > 0) * peak * 4.0**-problem.bits / 3
         random, errors = Streams(0).of(Purpose.LINK), []
+        # A search spreads the windows that are lost whole over all others.
+        lost = 1 - self.arriving(rates, 0) if exact else problem.lost
         for _ in range(LOSSES if self.lossy else 1):
-            sent = chosen & (gains > 0) & (random.random(chosen.shape) < self.arriving(rates, 0)[:, None])
+            sent = chosen & (gains > 0) & (random.random(chosen.shape) >= lost[:, None])
             each = np.where(sent, noise[:, None] / np.where(sent, gains, 1), np.inf)
             errors.append(coefficients.conditioned(profile, np.zeros(chosen.shape), each)[1].mean(axis=1))
-        mse = self.with_missing(np.mean(errors, axis=0), rates, exact) * (problem.prior.energy > 0)
+        mse = np.mean(errors, axis=0)
+        mse = (self.with_missing(mse, rates, exact) if exact else mse) * (problem.prior.energy > 0)
         return Evolution(mse, np.array([problem.prior.energy.mean(), mse.mean()]), noise)
 
     def _noise(self, counts: Floats) -> Floats:

@@ -105,11 +105,11 @@ class FiniteSize:
     def with_missing(self, mse: Floats, rates: Floats, exact: bool) -> Floats:
         """Over all windows, from `mse` in those of which anything arrives.
 
-        A search counts at most the energy for the others, lest a few windows put every target out of reach.
+        A search does not rely on filling the others: in a short run, one bad fill would miss the target.
         """
         problem, missing = self.problem, self.problem.prior.energy
-        if problem.missing_mse is not None:
-            missing = np.minimum(problem.missing_mse + mse, np.inf if exact else missing)
+        if exact and problem.missing_mse is not None:
+            missing = problem.missing_mse + mse
         return np.asarray(mse + problem.lost ** self._runs(rates) * (missing - mse))
 
     def witnesses(self, rates: Floats) -> Floats:
