@@ -22,9 +22,8 @@ from sensors.priors.mixture import GaussianMixture
 from sensors.streams import Purpose, Streams
 
 WINDOW = 512
-MORE_BITS = np.array(
-    [0, 1, 2, 3, 4, 6, 8, 10]
-)  # that the baseline tries, over the most that all samples can have
+# What the baseline tries, over the most bits that all samples can have.
+MORE_BITS = np.array([0, 1, 2, 3, 4, 6, 8, 10])
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,6 +8,7 @@ from sensors.arrays import Floats, Ints, Mask, runs
 from sensors.streams import Purpose, Streams
 
 TRIED, TURNS = 64, 16  # windows on which losses are tried, and those of which a sensor loses at least one
+TRIED_VALUES = 2**21  # in a block, beyond which fewer windows are tried
 LEAST_NMSE = 1e-3  # of the windows that arrive: a regression on exact ones would promise too much
 
 
@@ -76,7 +77,8 @@ def missing_error(profile: Profile, chance: Floats) -> Floats:
     errors, random = np.empty(len(chance)), Streams(0).of(Purpose.LINK)
     for own in profile.members():
         block, places = profile.of(own), np.arange(len(own))
-        turn = np.add.outer(3 * places, np.arange(TRIED)) % TURNS == 1
+        windows = np.clip(TRIED_VALUES // (len(own) * profile.n), TURNS, TRIED)
+        turn = np.add.outer(3 * places, np.arange(windows)) % TURNS == 1
         lost = (turn | (random.random(turn.shape) < chance[own, None])).repeat(profile.n, axis=1)
         signals, std = np.where(lost, np.nan, block.means[:, None]), np.zeros(lost.shape)
         fill(block, signals, std, LEAST_NMSE * block.energy, np.zeros_like(lost))

@@ -35,13 +35,8 @@ class Memory(NamedTuple):
 
 class VampStep:
     def __init__(self, data: Measurements, prior: GaussianMixture, method: Method) -> None:
-        self.data, self.floor, self.damping, self.learns = (
-            data,
-            data.floor(prior),
-            method.damping,
-            method.learn,
-        )
-        self.slack = method.slack
+        self.data, self.floor = data, data.floor(prior)
+        self.damping, self.learns, self.slack = method.damping, method.learn, method.slack
         groups, everyone = data.groups, np.arange(len(data.power))
         self.edges = groups.edges * (1 if data.likelihood.real else 2)  # of the real numbers, for the kernels
         self.sizes = np.maximum(groups.band_sums((data.power > 0) * 1.0 * groups.sizes), 1)
@@ -153,9 +148,8 @@ class VampStep:
                     assumed[place] = max(noise[place], floor[place])
                     fit = solver.solve(y, mean[place], floored[place], assumed[place])
             elif self.slack and likelihood.noise is not None:
-                noise[place] += damping[place] * (
-                    max(likelihood.noise[k], self.slack * spread) - noise[place]
-                )
+                wanted = max(likelihood.noise[k], self.slack * spread)
+                noise[place] += damping[place] * (wanted - noise[place])
             surprise[place] = energy_of(fit.weighted) / fit.trace
             if likelihood.noise is None and not isinstance(likelihood, Quantised):
                 noise[place] = min(assumed[place] * surprise[place], likelihood.mean_square[k])
