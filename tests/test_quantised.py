@@ -76,8 +76,8 @@ def test_a_recording_in_one_bit():
     assert run(link__mode="upload", link__bits=1, **keys).nmse_db < -7.5
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("rate", [0.9, 1])
+@pytest.mark.parametrize("rate", [1, 0.9])
+@pytest.mark.sampled
 def test_sixteen_bits_cost_a_recording_little_even_at_full_rate(rate):
     fine, exact = (
         run(
@@ -90,6 +90,7 @@ def test_sixteen_bits_cost_a_recording_little_even_at_full_rate(rate):
     assert fine.nmse_db < max(exact.nmse_db + 0.3, -45)
 
 
+@pytest.mark.slow
 def test_a_target_is_planned_in_few_bytes_and_holds():
     result = run(FOUR, trials=40, link__bits="auto", target_db=-20)
     assert result.bytes == result.plan.bytes <= 1200

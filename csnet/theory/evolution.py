@@ -91,7 +91,7 @@ def evolve(
     )
     secant = Secant(len(rates))
     for round in range(rounds + 1):
-        before = variance.copy()
+        before = variance.copy() if round >= plain else variance
         history[round], fall = _renew(parts, fixed, variance, precision)
         if round >= plain:
             fall = np.abs(step := np.log(variance / before)).max()
