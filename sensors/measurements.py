@@ -57,19 +57,25 @@ class Measurements:
         return (energy * self.power) @ self.groups.sizes / self.likelihood.counts
 
     def widened(self, prior: GaussianMixture) -> GaussianMixture:
-        """So that a sensor's gaps and bursts are its own, and do not spread.
+        """So that a sensor's gaps are its own, and do not spread.
 
-        Energy wildly beyond what is expected is taken to be smooth, since training says nothing of it.
+        So is energy wildly beyond what is expected. It is taken to be smooth: training says nothing of it.
         """
-        seen = self.likelihood.mean_square
-        growth = seen / np.maximum(self.expected_square(prior), 1e-100)
-        own, wild = self.private + growth * ((growth > BURST) & (growth <= WILD)), growth > WILD
+        wild = self.likelihood.mean_square * (self._growth(prior) > WILD)
         shape = smooth_spectrum(prior.edges, len(self.ensemble.shape)) * prior.band_energy.any(axis=0)
         unit = (
             (shape[self.groups.band] * self.power) @ self.groups.sizes / np.maximum(self.likelihood.counts, 1)
         )
-        extra = np.outer(wild * seen / np.maximum(unit, 1e-100), shape) + own[:, None] * prior.band_energy
-        return self.with_free_level(replace(prior, variances=prior.variances + extra[..., None]))
+        extra = np.outer(wild / np.maximum(unit, 1e-100), shape) + self.private[:, None] * prior.band_energy
+        return self.with_free_level(prior.with_own(extra))
+
+    def bursts(self, prior: GaussianMixture) -> Floats:
+        """(sensors, bands): the energy of each sensor that is loud, but not wildly so."""
+        growth = self._growth(prior)
+        return np.asarray((growth * (growth > BURST) * (growth <= WILD))[:, None] * prior.band_energy)
+
+    def _growth(self, prior: GaussianMixture) -> Floats:
+        return np.asarray(self.likelihood.mean_square / np.maximum(self.expected_square(prior), 1e-100))
 
     def with_free_level(self, prior: GaussianMixture) -> GaussianMixture:
         """A node that subsamples removes the mean of the samples that it takes, which is not the window's.

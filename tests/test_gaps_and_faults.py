@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from cases import COEFFICIENTS, network, recording, run
+from cases import COEFFICIENTS, network, nmse_db, recording, run
 from scipy.signal import lfilter
 
 import csnet
@@ -60,6 +60,30 @@ def test_a_stuck_sensor_is_named_and_harms_the_others_no_more_than_its_silence(k
     assert (errors[0] < 1.2 * errors[1]).all()
     assert stuck.filled[4, 2990:3060].all()
     assert [note.count("sensor 2,") + note.count(";") for note in stuck.notes if "at fault" in note] == [1]
+
+
+def bursting(gains):
+    """Five sensors see two sources. In every eighth window both are loud, and in others a third shows."""
+    random = np.random.default_rng(2)
+    sources = lfilter([1], [1, -0.7], random.normal(size=(3, 4096)))
+    loud, mixing = np.arange(4096) // 128 % 8 == 3, random.uniform(0.5, 1.5, (5, 2)) * [1, -1]
+    sources[:2, loud] *= 3.5
+    sources[2, :2048] = sources[2, loud] = sources[2, np.arange(4096) // 128 % 2 == 1] = 0
+    return mixing @ sources[:2] + np.outer(gains, sources[2]) + 1e-3 * random.normal(size=(5, 4096)), loud
+
+
+@pytest.mark.parametrize("mode", ["upload", "message-passing"])
+def test_a_burst_that_sensors_share_is_decoded_jointly(mode):
+    values, loud = bursting(np.zeros(5))
+    result = run(recording(values, sensors__matrix="gaussian", allocation__rates=[0.7] * 5, link__mode=mode))
+    assert nmse_db(result.estimates[:, loud][:, -256:], values[:, loud][:, -256:]) < -40
+
+
+@pytest.mark.parametrize("mode", ["upload", "message-passing"])
+def test_a_burst_of_one_sensor_leaves_the_others_their_joint_accuracy(mode):
+    values, _ = bursting([7, 0, 0, 0, 0])
+    result = run(recording(values, sensors__matrix="gaussian", allocation__rates=[0.7] * 5, link__mode=mode))
+    assert nmse_db(result.estimates[1:, 2048:], values[1:, 2048:]) < -30
 
 
 def test_a_model_says_when_it_is_left_and_is_refitted_from_what_it_decoded(tmp_path):

@@ -198,6 +198,10 @@ class GaussianMixture:
         parts = self.variances * gains, self.factors * roots[..., None], self.means * roots
         return GaussianMixture(self.edges, self.weights, *parts, self.gains)
 
+    def with_own(self, variances: Floats) -> GaussianMixture:
+        """With these variances (sensors, bands) added, in a part that no other sensor shares."""
+        return replace(self, variances=self.variances + variances[..., None])
+
     def simplest(self) -> GaussianMixture:
         """The same distribution, with equal components merged, and none that is unused or always zero."""
         if self.weights.shape[1] == 1:
