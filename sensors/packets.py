@@ -9,7 +9,6 @@ import numpy as np
 from sensors.arrays import Floats, Ints
 from sensors.compiled import kernel
 from sensors.errors import InputError
-from sensors.quantising import from_digits, to_digits
 
 VERSION = 2  # version 1 always had the range of its largest value, and one packet a window
 GAPPED = 4  # the same, for a window whose gaps a further packet tells of
@@ -108,20 +107,18 @@ def pack(
     least = max(np.abs(mean).sum() / 2**headroom, (rest or 0) / 2**30)
     header = Header(version, tag, position, _range(values, weights, least, bits))
 
-    def digits(part: Floats, width: int) -> Ints:
-        codes = np.floor(part / (header.step(bits) or 1)) + 2 ** (width - 1)
-        return to_digits(np.minimum(np.maximum(codes, 0.0), 2.0**width - 1), width)
+    step, width, told = header.step(bits) or 1.0, bits + headroom, rest is not None
+    loudness = np.array([round(4 * math.log2(rest / header.step(1))) if rest else -math.inf] * told, float)
 
-    level = digits(mean, bits + headroom)
-    if rest is not None:
-        code = max(round(4 * math.log2(rest / header.step(1))) + 2 ** (REST - 1), 0) if rest else 0
-        level = np.append(level, to_digits(np.array([code]), REST))
-    return [
-        header.packed()
-        + index.to_bytes(INDEX * (parts > 1))
-        + np.packbits(np.append(level, digits(values[index::parts], bits))).tobytes()
-        for index in range(parts)
-    ]
+    def payload(index: int) -> bytes:
+        own, start = values[index::parts], len(mean) * width
+        data = np.zeros((start + REST * told + len(own) * bits + 7) // 8, np.uint8)
+        _write(data, 0, mean / step, width)
+        _write(data, start, loudness, REST)
+        _write(data, start + REST * told, own / step, bits)
+        return header.packed() + index.to_bytes(INDEX * (parts > 1)) + data.tobytes()
+
+    return [payload(index) for index in range(parts)]
 
 
 def index_of(payload: bytes, parts: int) -> int:
@@ -133,13 +130,34 @@ def unpack(
 ) -> tuple[Floats, Floats, float, float]:
     """The mean's measurement, the middles of the `count` others' cells, the step, and any `rest`."""
     header, first, width = Header.of(payload), mean * (bits + HEADROOM), bits + HEADROOM - REST * rest
-    digits = np.unpackbits(np.frombuffer(payload, np.uint8, offset=HEADER + INDEX * (parts > 1)))
-    level, values = (
-        (from_digits(part, size) - 2 ** (size - 1) + 0.5) * header.step(bits)
-        for part, size in ((digits[: mean * width], width), (digits[first : first + count * bits], bits))
-    )
-    code = int(from_digits(digits[width:first], REST)[0]) if rest else 0
-    return level, values, header.step(bits), bool(code) * header.step(1) * 2 ** ((code - 2 ** (REST - 1)) / 4)
+    size, step = (first + count * bits + 7) // 8, header.step(bits)
+    data = np.frombuffer(payload, np.uint8, size, HEADER + INDEX * (parts > 1))  # kernels check no bounds
+    loudness = float(_read(data, width, 1, REST)[0]) - 0.5 if rest else -math.inf
+    norm = header.step(1) * 2 ** (loudness / 4) * (loudness > -(2 ** (REST - 1)))
+    return _read(data, 0, int(mean), width) * step, _read(data, first, count, bits) * step, step, norm
+
+
+@kernel
+def _write(data: Ints, first: int, values: Floats, width: int) -> None:
+    """The cells of values in units of the step, from the bit `first` on."""
+    half = 2.0 ** (width - 1)
+    for a in range(len(values)):
+        code = int(min(max(np.floor(values[a]), -half), half - 1) + half)
+        for j in range(width):
+            place = first + a * width + j
+            data[place >> 3] |= (code >> (width - 1 - j) & 1) << (7 - (place & 7))
+
+
+@kernel
+def _read(data: Ints, first: int, count: int, width: int) -> Floats:
+    """The middles of those cells."""
+    values = np.empty(count)
+    for a in range(count):
+        code = 0
+        for place in range(first + a * width, first + (a + 1) * width):
+            code = 2 * code + (data[place >> 3] >> (7 - (place & 7)) & 1)
+        values[a] = code - 2.0 ** (width - 1) + 0.5
+    return values
 
 
 def _room(bits: Any, mean: bool, limit: int) -> Any:

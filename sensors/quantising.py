@@ -11,15 +11,6 @@ from sensors.arrays import Floats, Ints
 MAX_BITS = 32
 
 
-def to_digits(codes: Ints | Floats, bits: int) -> Ints:
-    """The binary digits of whole numbers, end to end, the most significant first."""
-    return np.unpackbits(codes.astype(">u8").reshape(-1, 1).view(np.uint8), axis=1)[:, -bits:].ravel()
-
-
-def from_digits(digits: Ints, bits: int) -> Ints:
-    return np.asarray(digits.reshape(-1, bits) @ (1 << np.arange(bits))[::-1])
-
-
 @dataclass(frozen=True, eq=False)
 class Quantised:
     codes: Ints
@@ -44,10 +35,12 @@ class Quantised:
         if not 1 <= bits <= MAX_BITS or len(data) != (count * bits + 7) // 8:
             raise ValueError(f"{len(data)} bytes are not {count} values of {bits} bits")
         digits = np.unpackbits(np.frombuffer(data, np.uint8), count=count * bits)
-        return cls(from_digits(digits, bits).reshape(shape), bits, low, step, companded)
+        codes = digits.reshape(-1, bits) @ (1 << np.arange(bits))[::-1]
+        return cls(codes.reshape(shape), bits, low, step, companded)
 
     def packed(self) -> bytes:
-        return np.packbits(to_digits(self.codes, self.bits)).tobytes()
+        digits = np.unpackbits(self.codes.astype(">u4").reshape(-1, 1).view(np.uint8), axis=1)
+        return np.packbits(digits[:, -self.bits :]).tobytes()
 
     def values(self) -> Floats:
         values: Floats = self.low + self.step * self.codes

@@ -1,6 +1,7 @@
 """Numbers that loggers write where they have no reading."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -34,7 +35,7 @@ def without_codes(recording: Recording, codes: Sequence[float | str] | None) -> 
 
 def _nines(signal: Floats) -> list[float]:
     ends = np.fmin.reduce(signal, axis=None), np.fmax.reduce(signal, axis=None)
-    codes = [code for code in NINES if np.isclose(ends, code, rtol=1e-7, atol=0).any()]
+    codes = list(compress(NINES, np.isclose(np.vstack(ends), NINES, rtol=1e-7, atol=0).any(axis=0)))
     if ends[0] < 0 and ends[0] % 100 == 0 and np.count_nonzero(signal == ends[0]) > 2:
         codes.append(float(ends[0]))
     if not codes:
