@@ -67,7 +67,7 @@ def compared(simulation: Simulation) -> tuple[str, list[str]]:
         for name, plan in (plans | _rival_plans(simulation)).items():
             plan = replace(plan, bits=None) if simulation.planner.bits == "after" else plan
             tried = replace(fold.model, plan=plan, ensemble=replace(model.ensemble, kind=name))
-            totals = run_trial(Backend(), replace(fold, model=tried), 1).totals
+            totals = run_trial(Backend(), replace(fold, model=tried), 1, baseline=False).totals
             excess = totals.excess(plan) if problem.budget is None else None
             errors[name] = decibels(problem.summed(totals.error if excess is None else excess))
     if not errors:
@@ -141,7 +141,8 @@ def _excess(simulation: Simulation, folds: list[Simulation]) -> Callable[[Floats
         rates, trials = np.array(each), []
         for fold in folds:
             own = _grown(fold.planner, plan, rates)
-            trials.append(run_trial(Backend(), fold.under(own.allotted(plan, own.problem, rates), own), 1))
+            tried = fold.under(own.allotted(plan, own.problem, rates), own)
+            trials.append(run_trial(Backend(), tried, 1, baseline=False))
         problem = _grown(simulation.planner, plan, rates).problem
         found = [
             _quantile(np.concatenate([np.asarray(trial.excess) for trial in trials]), problem.reliability)

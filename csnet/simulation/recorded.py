@@ -1,29 +1,22 @@
 """Real input as the signals of a scenario: its training part and its windows."""
 
-import math
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
-from csnet.model.model import Model, spans
+from csnet.model.model import spans
 from csnet.results.totals import Scores
 from csnet.scenario.rules import refuse
 from csnet.scenario.schema import Scenario
 from csnet.simulation.real_input import Input, read_input
 from csnet.simulation.scoring import score
-from csnet.simulation.spline import interpolation_error, quantised
 from sensors.arrays import Floats, Ints
 from sensors.encoder import without_gaps
 from sensors.errors import InputError
-from sensors.packets import FULL_BITS, payload_size
 from sensors.priors.mixture import GaussianMixture
-from sensors.streams import Purpose, Streams
+from sensors.streams import Streams
 
 WINDOW = 512
-# What the baseline tries, over the most bits that all samples can have.
-MORE_BITS = np.array([0, 1, 2, 3, 4, 6, 8, 10])
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,26 +100,3 @@ class Recorded:
             excerpt, own = self.source(window, slice(None)), estimates[:, start : start + self.shape[0]]
             each.append(excerpt.score(excerpt.values, np.where(np.isnan(own).T, levels, own.T).T))
         return Scores(*np.array(each).swapaxes(0, 1))
-
-    def spline_error(self, streams: Streams, model: Model, in_bytes: bool) -> Floats:
-        """At the plan's budget, shared equally, and with noise of the same SNR as its measurements have.
-
-        A budget `in_bytes` buys samples of the bits that serve best.
-        """
-        signals, size, plan = self.values[:, self.training :], math.prod(self.shape), model.plan
-        noise = plan.noise_variance * plan.measurements / size / plan.power
-
-        def error(each: int, *sent: Callable[[Floats], Floats]) -> Floats:
-            count = max(each * signals[0].size // size, 1)
-            return interpolation_error(signals, count, noise, streams.of(Purpose.BASELINE), *sent)
-
-        if not (in_bytes and plan.bytes):
-            return error(plan.equal_count)
-        share, bits = max(plan.bytes // len(signals), 1), np.arange(2, FULL_BITS + 1)
-        parts = math.ceil(share / (model.payload or share))
-        counts = np.clip(8 * (share - parts * payload_size(0, bits, True, parts)) // bits, 1, size)
-        tried = np.unique(np.minimum(max((counts == size).sum() - 1, 0) + MORE_BITS, len(bits) - 1))
-        return min(
-            (error(counts[i], partial(quantised, window=counts[i], bits=int(bits[i]))) for i in tried),
-            key=np.sum,
-        )

@@ -2,17 +2,46 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import scipy
 
+from csnet.model.model import Model
 from sensors.arrays import Floats
 from sensors.encoder import without_gaps
+from sensors.packets import FULL_BITS, payload_size
+from sensors.streams import Purpose, Streams
 
 AT_ONCE = 300_000  # values
+MORE_BITS = np.array([0, 1, 2, 3, 4, 6, 8, 10])  # that are tried, over the most that all samples can have
 
 
-def interpolation_error(
+def spline_error(signals: Floats, model: Model, streams: Streams, in_bytes: bool) -> Floats:
+    """At the plan's budget, shared equally, and with noise of the same SNR as its measurements have.
+
+    A budget `in_bytes` buys samples of the bits that serve best.
+    """
+    size, plan = model.ensemble.size, model.plan
+    noise = plan.noise_variance * plan.measurements / size / plan.power
+
+    def error(each: int, *sent: Callable[[Floats], Floats]) -> Floats:
+        count = max(each * signals[0].size // size, 1)
+        return _interpolation_error(signals, count, noise, streams.of(Purpose.BASELINE), *sent)
+
+    if not (in_bytes and plan.bytes):
+        return error(plan.equal_count)
+    share, bits = max(plan.bytes // len(signals), 1), np.arange(2, FULL_BITS + 1)
+    parts = math.ceil(share / (model.payload or share))
+    counts = np.clip(8 * (share - parts * payload_size(0, bits, True, parts)) // bits, 1, size)
+    tried = np.unique(np.minimum(max((counts == size).sum() - 1, 0) + MORE_BITS, len(bits) - 1))
+    return min(
+        (error(counts[i], partial(_quantised, window=counts[i], bits=int(bits[i]))) for i in tried),
+        key=np.sum,
+    )
+
+
+def _interpolation_error(
     signals: Floats,
     count: int,
     noise: Floats,
@@ -44,7 +73,7 @@ def interpolation_error(
     return np.asarray(errors[errors.sum(axis=1).argmin()])
 
 
-def quantised(samples: Floats, window: int, bits: int) -> Floats:
+def _quantised(samples: Floats, window: int, bits: int) -> Floats:
     """Uniformly, between the least and the greatest of each `window` of them."""
     rows = samples.reshape(len(samples), -1)
     firsts, own = np.arange(0, rows.shape[1], window), np.arange(rows.shape[1]) // window

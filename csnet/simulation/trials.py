@@ -15,6 +15,7 @@ from csnet.simulation.jobs import Report
 from csnet.simulation.recorded import Recorded
 from csnet.simulation.scoring import tallied
 from csnet.simulation.simulation import Simulation
+from csnet.simulation.spline import spline_error
 from fusion.reconstruction import Ending, Status, worst
 from sensors.arrays import Floats, Mask
 from sensors.priors.mixture import GaussianMixture
@@ -50,6 +51,7 @@ def run_trial(
     index: int,
     details: bool = False,
     on_window: Callable[[int], None] | None = None,
+    baseline: bool = True,
 ) -> Trial:
     scenario, signals, planner = simulation.scenario, simulation.signals, simulation.planner.fresh()
     kept, radio = (
@@ -124,12 +126,15 @@ def run_trial(
         np.concatenate(traces),
     )
     if isinstance(signals, Recorded):
-        baseline = signals.spline_error(Streams(scenario.seed, index), simulation.model, scenario.in_bytes)
-        trial = _completed(trial, signals, simulation.model, np.array(deviations), baseline)
+        trial = _completed(trial, signals, simulation.model, np.array(deviations))
+        if baseline:
+            rest, streams = signals.values[:, signals.training :], Streams(scenario.seed, index)
+            error = spline_error(rest, simulation.model, streams, scenario.in_bytes)
+            trial = replace(trial, totals=replace(trial.totals, spline_error=error))
     return trial if details else replace(trial, kept=None, std=None, filled=None)
 
 
-def _completed(trial: Trial, signals: Recorded, model: Model, deviations: Floats, baseline: Floats) -> Trial:
+def _completed(trial: Trial, signals: Recorded, model: Model, deviations: Floats) -> Trial:
     """With what is missing filled in over the stream, and scored after that."""
     assert trial.kept
     estimates, plan, rest = trial.kept[1], model.plan, np.s_[:, signals.training :]
@@ -146,7 +151,6 @@ def _completed(trial: Trial, signals: Recorded, model: Model, deviations: Floats
         error=scores.error.sum(axis=0),
         max_error=np.max(np.asarray(scores.max_error), axis=0),
         missed=None if excess is None else (excess > 1).sum(axis=0) * 1.0,
-        spline_error=baseline,
     )
     expected = np.where(np.isnan(deviations), scores.energy, scores.samples * deviations**2).sum(axis=0)
     return replace(
