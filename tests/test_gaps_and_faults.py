@@ -62,6 +62,16 @@ def test_a_stuck_sensor_is_named_and_harms_the_others_no_more_than_its_silence(k
     assert [note.count("sensor 2,") + note.count(";") for note in stuck.notes if "at fault" in note] == [1]
 
 
+def test_a_gap_amid_strange_values_stays_empty_and_one_that_follows_them_is_filled():
+    values = network()
+    values[1, 2500:2900] += 30
+    values[1, 2700:2730] = values[1, 2900:3000] = np.nan
+    result = run(recording(values, **COEFFICIENTS))
+    assert np.isnan(result.estimates[1, 2700:2730]).all()
+    assert result.filled[1, 2900:3000].all()
+    assert (abs(result.estimates - network()) < np.minimum(4 * result.std, 3))[1, 2900:3000].all()
+
+
 def bursting(gains):
     """Five sensors see two sources. In every eighth window both are loud, and in others a third shows."""
     random = np.random.default_rng(2)

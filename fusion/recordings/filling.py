@@ -59,7 +59,10 @@ def fill(profile: Profile, signals: Floats, std: Floats, noise: Floats, distrust
         weights = (left - across * right) / (1 - across**2), (right - across * left) / (1 - across**2)
         kept = np.clip(1 - weights[0] * left - weights[1] * right, 1 - np.maximum(left, right), 1)
         doubt = variance * np.where((stop - first)[run] <= SHORT, kept, 1)
-        based, variance = np.where(doubt < USELESS * regression.variances[k], 1.0, np.nan), variance * kept
+        # Amid its own sensor's strange values, which may be true, a gap may hide anything.
+        amid = np.pad(distrusted[own], ((0, 0), (1, 1)))[k, [first[run], stop[run] + 1]].all(axis=0)
+        based = np.where((doubt < USELESS * regression.variances[k]) & ~amid, 1.0, np.nan)
+        variance *= kept
         signals[own[k], t] = based * (guesses[k, t] + weights[0] * before + weights[1] * after)
 
         # Signals drift from their training, so the regression is held to what it misses where they are known.
