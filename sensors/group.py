@@ -7,7 +7,7 @@ import numpy as np
 from sensors.arrays import Floats, Ints, Mask, row_squares
 from sensors.learning import learned
 from sensors.links.protocol import Link
-from sensors.measurements import BURST, Measurements
+from sensors.measurements import Measurements
 from sensors.messages import Belief, Evidence, minus, plus, rows, weighted
 from sensors.method import Method
 from sensors.priors.mixture import GaussianMixture
@@ -15,6 +15,7 @@ from sensors.priors.posterior import Pooled
 from sensors.state import Posterior, State, merged
 from sensors.steps.finishing import Finisher
 from sensors.stopping import StoppingRule
+from sensors.strays import Strays
 
 BLOWN_UP = 20  # growth of the residual's mean square at which a sensor has diverged
 UNSURE = 2  # measurements, whose misfit counts half
@@ -37,18 +38,17 @@ class SensorGroup:
         self.lead, count = int(is_lead.argmax()) if is_lead.any() else None, len(is_lead)
         if data.ensemble.shared:  # correlated signals then have correlated errors, which would count twice
             prior = prior.uncorrelated()
-        self.bursts: Floats | None = None  # that the others may share, until they fail to foretell them
+        fitted = bool(data.ensemble.basis) and not (prior.sparse or method.learn)
         if method.learn:  # start from the scale that the measurements show
             prior = prior.scaled(
                 data.likelihood.mean_square / np.maximum(data.expected_square(prior), 1e-300)
             )
-        elif data.ensemble.basis and not prior.sparse:
-            prior, self.bursts = data.widened(prior), data.bursts(prior)
-        prior = data.likelihood.scaled(prior, data.expected_square)
-        widest = prior if self.bursts is None else prior.with_own(self.bursts)
-        if not prior.rank:
-            prior, self.bursts = widest, None
+        prior = data.likelihood.scaled(data.widened(prior) if fitted else prior, data.expected_square)
+        self.strays = Strays(prior, data.growth(prior)) if fitted else None
+        widest = self.strays.widest if self.strays else prior
         self.step, self.denoiser = method.step(data, widest, method), method.denoiser(widest, data.groups)
+        if not (prior.rank and self.step.exact):  # any loud sensor is then on its own
+            prior, self.strays = widest, None
         self.stopping = StoppingRule(method.tolerance, method.closing, data.likelihood)
         self.finisher = Finisher(data, prior, method.settles) if method.finish else None
 
@@ -125,15 +125,10 @@ class SensorGroup:
         elif self.denoiser.sends:  # to have converged on stale evidence is not enough
             state.progress.unconverged[:] |= unconverged & state.running
         state.running &= state.progress.updates + method.local_steps <= method.most_steps
+        if self.strays:
+            prior, new = self.strays.set_apart(prior, self.step.surprise(state) * state.running)
+            state.progress.unconverged[new] = True
         state.prior = prior
-        if self.bursts is not None and self.bursts.any():
-            self._own_bursts(self.bursts)
-
-    def _own_bursts(self, bursts: Floats) -> None:
-        state = self.state
-        own = bursts.any(axis=1) & state.running & (self.step.surprise(state) > BURST)
-        state.prior, self.bursts = state.prior.with_own(bursts * own[:, None]), bursts * ~own[:, None]
-        state.progress.unconverged[own] = True
 
     def _update(self, pooled: Pooled, active: Ints, when: tuple[int, int]) -> None:
         state, finisher = self.state, None if when[1] else self.finisher

@@ -18,7 +18,7 @@ from sensors.operators.users import even, taken_in
 from sensors.priors.groups import VarianceGroups
 from sensors.priors.mixture import GaussianMixture
 
-BURST, WILD = 4.0, 30.0  # times the energy that a recording's prior expects of a window
+WILD = 30.0  # times the energy that a recording's prior expects of a window
 
 
 class Measurements:
@@ -61,7 +61,7 @@ class Measurements:
 
         So is energy wildly beyond what is expected. It is taken to be smooth: training says nothing of it.
         """
-        wild = self.likelihood.mean_square * (self._growth(prior) > WILD)
+        wild = self.likelihood.mean_square * (self.growth(prior) > WILD)
         shape = smooth_spectrum(prior.edges, len(self.ensemble.shape)) * prior.band_energy.any(axis=0)
         unit = (
             (shape[self.groups.band] * self.power) @ self.groups.sizes / np.maximum(self.likelihood.counts, 1)
@@ -69,12 +69,8 @@ class Measurements:
         extra = np.outer(wild / np.maximum(unit, 1e-100), shape) + self.private[:, None] * prior.band_energy
         return self.with_free_level(prior.with_own(extra))
 
-    def bursts(self, prior: GaussianMixture) -> Floats:
-        """(sensors, bands): the energy of each sensor that is loud, but not wildly so."""
-        growth = self._growth(prior)
-        return np.asarray((growth * (growth > BURST) * (growth <= WILD))[:, None] * prior.band_energy)
-
-    def _growth(self, prior: GaussianMixture) -> Floats:
+    def growth(self, prior: GaussianMixture) -> Floats:
+        """Each sensor's energy, over what the prior expects."""
         return np.asarray(self.likelihood.mean_square / np.maximum(self.expected_square(prior), 1e-100))
 
     def with_free_level(self, prior: GaussianMixture) -> GaussianMixture:

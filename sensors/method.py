@@ -15,6 +15,8 @@ from sensors.state import PseudoData, State
 class Step(Protocol):
     """What a round needs from a linear step."""
 
+    exact: bool  # so that its `surprise` holds in every round, and not only at the end
+
     def start(self) -> tuple[PseudoData, Any]:
         """The first pseudo-data, and the memory that the step keeps in the state."""
 

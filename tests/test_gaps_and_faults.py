@@ -96,6 +96,16 @@ def test_a_burst_of_one_sensor_leaves_the_others_their_joint_accuracy(mode):
     assert nmse_db(result.estimates[1:, 2048:], values[1:, 2048:]) < -30
 
 
+@pytest.mark.parametrize("gain", [-1, 0])
+def test_with_a_lead_reversed_or_off_joint_decoding_still_beats_each_sensor_alone(gain):
+    values, _ = bursting(np.zeros(5))
+    values[0, 2048:] *= gain
+    base = recording(values, sensors__matrix="gaussian", allocation__rates=[0.7] * 5)
+    joint, alone = (run(base, fusion__decoder=name) for name in ("joint", "individual"))
+    assert joint.nmse_db < alone.nmse_db
+    assert joint.mse[1:].sum() < alone.mse[1:].sum() / 2
+
+
 def test_a_model_says_when_it_is_left_and_is_refitted_from_what_it_decoded(tmp_path):
     model, louder = csnet.fit(recording(**COEFFICIENTS)), 20 + 8 * (network(seed=1) - 20)
     assert model.decode(model.encode(network())).notes == []

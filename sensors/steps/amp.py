@@ -20,6 +20,8 @@ class Memory(NamedTuple):
 
 
 class AmpStep:
+    exact = False
+
     """`z = x + A' r / power`, where the likelihood gives `r` from `A x` and the Onsager term.
 
     Both `x` and `r` move only a share `damping` of the way to their new values.

@@ -34,6 +34,8 @@ class Memory(NamedTuple):
 
 
 class VampStep:
+    exact = True
+
     def __init__(self, data: Measurements, prior: GaussianMixture, method: Method) -> None:
         self.data, self.floor = data, data.floor(prior)
         self.damping, self.learns, self.slack = method.damping, method.learn, method.slack
