@@ -72,6 +72,14 @@ def test_a_gap_amid_strange_values_stays_empty_and_one_that_follows_them_is_fill
     assert (abs(result.estimates - network()) < np.minimum(4 * result.std, 3))[1, 2900:3000].all()
 
 
+def test_a_recording_with_nothing_to_score_is_refused_but_can_be_fitted():
+    values = network()
+    values[:, 2048:] = np.nan
+    with pytest.raises(csnet.InputError, match="no value after the training part of 2,048 samples"):
+        run(recording(values))
+    assert csnet.fit(recording(values, **COEFFICIENTS)).plan.predicted_nmse_db < -10
+
+
 def bursting(gains):
     """Five sensors see two sources. In every eighth window both are loud, and in others a third shows."""
     random = np.random.default_rng(2)

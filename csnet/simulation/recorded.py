@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from csnet.model.model import spans
+from csnet.model.model import has_values, spans
 from csnet.results.totals import Scores
 from csnet.scenario.rules import refuse
 from csnet.scenario.schema import Scenario
@@ -59,6 +59,8 @@ class Recorded:
                 f"signal.window: {window} samples do not fit in each of the training part ({training}) "
                 f"and the rest ({length - training})"
             )
+        if simulated and not has_values(source.recording.values[:, training:]).any():
+            raise InputError(f"signal.file: has no value after the training part of {training:,} samples")
         return cls(source, (window,), training, spans(training, length, window))
 
     @property
