@@ -80,6 +80,22 @@ def test_a_recording_with_nothing_to_score_is_refused_but_can_be_fitted():
     assert csnet.fit(recording(values, **COEFFICIENTS)).plan.predicted_nmse_db < -10
 
 
+@pytest.mark.parametrize("keys", [COEFFICIENTS, {"sensors__matrix": "gaussian"}])
+@pytest.mark.parametrize("sensors", [slice(None), 0])
+def test_an_outage_in_training_is_not_taken_for_silence(keys, sensors):
+    values = network()
+    values[sensors, 200:1600] = np.nan
+    result = run(recording(values, **keys))
+    assert result.mse == pytest.approx(result.plan.predicted_mse, rel=0.45)
+
+
+def test_a_coder_keeps_to_its_bytes_after_an_outage_in_training():
+    values = network()
+    values[:, 200:1600] = np.nan
+    result = run(recording(values, sensors__encoder="transform", allocation__bytes=300))
+    assert result.bytes / result.windows == pytest.approx(300, rel=0.15)
+
+
 def bursting(gains):
     """Five sensors see two sources. In every eighth window both are loud, and in others a third shows."""
     random = np.random.default_rng(2)

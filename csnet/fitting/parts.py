@@ -9,6 +9,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from scipy.fft import dct
 
+from csnet.model.windows import has_values, spread, typical
 from csnet.simulation.recorded import Recorded
 from fusion.fitting import fit_prior, with_lines
 from fusion.recordings.profile import Profile
@@ -34,11 +35,9 @@ class Part:
     def windows(self) -> Floats:
         """(windows, sensors, samples), overlapping and centred."""
         (length,), count = self.signals.shape, len(self.signals.names)
-        most = (self.stop - self.start - length) * 16 // length + 1
-        firsts = np.linspace(
-            self.start, self.stop - length, min(most, max(TRAINING_VALUES // (length * count), 8))
-        )
-        windows = np.array([without_gaps(self.signals.samples(int(first))) for first in firsts])
+        most = max(TRAINING_VALUES // (length * count), 8)
+        windows = typical(self._samples, length, max(length / 16, 1), most)
+        windows = without_gaps(windows.reshape(-1, length)).reshape(windows.shape)
         constant = np.ptp(windows, axis=-1) == 0
         windows -= windows.mean(axis=-1, keepdims=True)
         windows[constant] = 0.0
@@ -68,14 +67,18 @@ class Part:
         taken = np.random.default_rng(0).integers(length, size=(*rows, FEWEST_TAKEN))
         return np.asarray(self.windows - np.take_along_axis(self.windows, taken, 2).mean(2, keepdims=True))
 
+    @property
+    def _samples(self) -> Floats:
+        return self.signals.values[:, self.start : self.stop]
+
     def _profile(self) -> Profile:
         """The samples' statistics come from evenly spread stretches, if there are too many."""
-        samples, (n,) = self.signals.values[:, self.start : self.stop], self.signals.shape
-        size, length = samples.shape[1], 32 * n
-        if (count := max(TRAINING_VALUES // (4 * length * len(samples)), 2)) * length < size:
-            firsts = np.linspace(0, size - length, count).astype(int)
+        samples, (n,) = self._samples, self.signals.shape
+        independent, length = np.count_nonzero(has_values(samples.T)) / n, 32 * n
+        if (count := max(TRAINING_VALUES // (4 * length * len(samples)), 2)) * length < samples.shape[1]:
+            firsts = spread(samples, length, length, count)
             samples = np.hstack([samples[:, first : first + length] for first in firsts])
-        return fit_profile(self.signals.names, samples, self.windows, min(size / n, len(self.windows)))
+        return fit_profile(self.signals.names, samples, self.windows, min(independent, len(self.windows)))
 
     def _once[Found](self, what: Hashable, find: Callable[[], Found]) -> Found:
         known, key = _kept.setdefault(self.signals, {}), (self.start, self.stop, what)

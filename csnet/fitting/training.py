@@ -1,14 +1,14 @@
 """A basis and a prior for real input, from its training part."""
 
 from collections.abc import Iterator
-from math import ceil
 
 import numpy as np
 
 from csnet.fitting.parts import Part, fitted
 from csnet.fitting.problem import Statistics
 from csnet.learning import LearnedDictionary
-from csnet.model.model import Model, has_values
+from csnet.model.model import Model
+from csnet.model.windows import has_values, spread
 from csnet.priors import Fitted, own_prior
 from csnet.reading.recording import ASSUMED, Recording, listed
 from csnet.scenario.schema import Scenario
@@ -97,7 +97,7 @@ def folds(
     middle, length, ensemble = signals.training // 2, signals.shape[0], model.ensemble
     halves = (0, middle), (middle, signals.training)
     for seen, (start, stop) in (halves, halves[::-1]) if middle >= length else ():
-        firsts = np.linspace(start, stop - length, min(ceil((stop - start) / length), most)).astype(int)
+        firsts = start + spread(signals.values[:, start:stop], length, length, most)
         part, prior = Part(signals, *seen), model.prior
         if refit and ensemble.basis:
             prior = part.prior(ensemble.basis, prior.edges, ensemble.subsamples)

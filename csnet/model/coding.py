@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from csnet.model.model import Model
+from csnet.model.windows import typical
 from csnet.reading.recording import numbered
 from csnet.results.plans import Plan
 from fusion.recordings.profile import Profile
@@ -30,7 +31,8 @@ def coded(
 
     A packet is `lost` with this chance, and samples that do not arrive then have the error `missing_mse`.
     """
-    plan, profile, windows = model.plan, model.profile, _windows(training, model.plan.n)
+    plan, profile = model.plan, model.profile
+    windows = list(typical(training, plan.n, plan.n, _tried(training, plan.n)))
     assert profile
     if plan.target_max_error is not None:
         plan = replace(
@@ -75,16 +77,17 @@ def transform_bytes(
     profile: Profile | None, training: Floats, signals: Floats, mse: Floats, framing: Framing
 ) -> float:
     """A window's mean bytes of transform coding, where it leaves these `signals` the same total error."""
-    windows, none = _windows(signals, framing.length), np.full(len(mse), np.inf)
+    n, none = framing.length, np.full(len(mse), np.inf)
+    firsts = np.linspace(0, signals.shape[1] - n, _tried(signals, n)).astype(int)
+    windows = [signals[:, first : first + n] for first in firsts]
     if not profile:
         rows = np.array([without_gaps(window) for window in windows])
         profile = fit_profile(
             numbered(len(mse)), np.hstack(windows), rows - rows.mean(2, keepdims=True), len(rows)
         )
     mse = np.maximum(np.nan_to_num(mse), profile.rounding**2)
-    coder = _tuned(
-        _coder(Transform, profile, np.sqrt(mse), none, none), _windows(training, profile.n)[:2], framing
-    )[0]
+    usual = list(typical(training, n, n, _tried(training, n))[:2])
+    coder = _tuned(_coder(Transform, profile, np.sqrt(mse), none, none), usual, framing)[0]
     for _ in range(4):  # a node stays below its limit, and far below it in a quiet window
         coder, reached = _measured(coder, windows, framing)
         if (room := float(mse.sum()) / max(float(reached.sum()), 1e-300)) < 1.03:
@@ -93,11 +96,9 @@ def transform_bytes(
     return float(coder.traffic.sum())
 
 
-def _windows(samples: Floats, n: int) -> list[Floats]:
-    count = min(-(-samples.shape[1] // n), max(TRIED_VALUES // (len(samples) * n), 2))
-    return [
-        samples[:, first : first + n] for first in np.linspace(0, samples.shape[1] - n, count).astype(int)
-    ]
+def _tried(samples: Floats, n: int) -> int:
+    """So many windows."""
+    return min(-(-samples.shape[1] // n), max(TRIED_VALUES // (len(samples) * n), 2))
 
 
 def _limited(kind: type[Coder], profile: Profile, plan: Plan, rmse: Floats | None) -> Coder:

@@ -13,6 +13,7 @@ from csnet.model.decoded import Decoded, sorted_out
 from csnet.model.files import FORMAT, arrays_of, parts_of
 from csnet.model.memory import available_memory, check_memory, working_bytes
 from csnet.model.stream import complete
+from csnet.model.windows import has_values, spans
 from csnet.reading.inputs import read_named
 from csnet.reading.recording import MAX_VALUES, Recording, Wishes, listed
 from csnet.results.plans import Plan
@@ -298,12 +299,3 @@ class Model:
             encoder.gap_payloads(window, position),
         )
         return [values + gaps for values, gaps in zip(*parts, strict=True)]
-
-
-def spans(start: int, stop: int, length: int) -> list[tuple[int, int]]:
-    """Each window's first sample, and its first new one: the last overlaps, to take in the tail."""
-    return [(min(new, stop - length), new) for new in range(start, stop, length)]
-
-
-def has_values(samples: Floats) -> Mask:
-    return np.asarray(~np.isnan(samples).reshape(len(samples), -1).all(axis=1))

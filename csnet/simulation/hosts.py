@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from csnet.model.model import Model, Window, has_values
+from csnet.model.model import Model, Window
+from csnet.model.windows import has_values
 from csnet.results.totals import Totals
 from csnet.simulation.jobs import Job, Report
 from csnet.simulation.recorded import Excerpt

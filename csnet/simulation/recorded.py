@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from csnet.model.model import has_values, spans
+from csnet.model.windows import has_values, spans
 from csnet.results.totals import Scores
 from csnet.scenario.rules import refuse
 from csnet.scenario.schema import Scenario
