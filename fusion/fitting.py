@@ -33,6 +33,7 @@ def fit_prior(coefficients: Floats, edges: Ints, components: int = COMPONENTS) -
         np.einsum("wki,wki->k", coefficients, coefficients) * sensors / coefficients.size
     )
     most = min(MAX_SAMPLES, max(MAX_VALUES // sensors, MAX_SAMPLES // 4))
+    loudness = _loudness(coefficients, rounding)
 
     def fit(band: int) -> None:
         start, stop = edges[band : band + 2]
@@ -45,7 +46,7 @@ def fit_prior(coefficients: Floats, edges: Ints, components: int = COMPONENTS) -
         size = np.sqrt(np.mean(np.square(samples), axis=0))
         size[size < rounding] = 0.0  # such as the constant, once the mean is gone
         weights[band], scales, own, loadings = _scale_mixture(
-            samples / np.where(size > 0, size, 1.0), rank, components
+            samples / np.where(size > 0, size, 1.0), loudness[windows], rank, components
         )
         variances[:, band] = np.outer(own * size**2, scales)
         factors[:, band] = (loadings * size[:, None])[:, None, :] * np.sqrt(scales)[:, None]
@@ -58,6 +59,13 @@ def fit_prior(coefficients: Floats, edges: Ints, components: int = COMPONENTS) -
             rounding[:, None, None] > 0, variances, np.median(prior.total_variances[rounding > 0], axis=0)
         )
     return replace(prior, variances=variances)
+
+
+def _loudness(coefficients: Floats, rounding: Floats) -> Floats:
+    """Each window's whitened energy."""
+    spectra = np.einsum("wki,wki->ki", coefficients, coefficients) / len(coefficients)
+    weights = 1 / np.where(spectra > np.square(rounding)[:, None], spectra, np.inf)
+    return np.asarray(np.einsum("wki,wki,ki->w", coefficients, coefficients, weights) + 1e-100)
 
 
 def with_lines(edges: Ints, coefficients: Floats) -> Ints:
@@ -100,8 +108,16 @@ def generic_prior(edges: Ints, sensors: int, dimensions: int, energy: float) -> 
     )
 
 
-def _scale_mixture(samples: Floats, rank: int, components: int) -> tuple[Floats, Floats, Floats, Floats]:
-    """EM for samples that are N(0, scale * (diag(own) + loadings loadings')), with one of a few scales."""
+def _scale_mixture(
+    samples: Floats, loudness: Floats, rank: int, components: int
+) -> tuple[Floats, Floats, Floats, Floats]:
+    """EM for samples that are N(0, scale * (diag(own) + loadings loadings')), with one of a few scales.
+
+    Each is brought to one `loudness`, and weighs by its own. That keeps the variances; and quiet windows do
+    not pass for sparsity, which no loud one has.
+    """
+    loudness = loudness / loudness.mean()
+    samples = samples / np.sqrt(loudness)[:, None]
     count, sensors = samples.shape
     weights, scales = np.full(components, 1 / components), np.geomspace(0.2, 5, components)
     inverse_scale, own = np.ones(count), np.full(sensors, 0.1)
@@ -109,7 +125,7 @@ def _scale_mixture(samples: Floats, rank: int, components: int) -> tuple[Floats,
     samples = samples.astype(np.float32)  # far finer than what is estimated from them, and twice as fast
     squares, least = np.square(samples), 0.1 * sensors / (count + sensors)
     for _ in range(12):
-        shares = (inverse_scale / count).astype(np.float32)
+        shares = (loudness * inverse_scale / count).astype(np.float32)
         own, loadings, span = _factor(samples, shares, shares @ squares, own, span, rank, least)
         pulled = loadings / own[:, None]
         along = np.square(samples @ pulled.astype(np.float32))  # the factors are orthogonal
@@ -120,8 +136,8 @@ def _scale_mixture(samples: Floats, rank: int, components: int) -> tuple[Floats,
             labels = log_odds - np.outer(sensors / 2 / scales, distance)
             np.exp(np.maximum(labels - labels.max(axis=0), LEAST_LOG_ODDS), out=labels)
             labels /= labels.sum(axis=0)
-            members = labels.sum(axis=1) + 1e-3
-            weights, scales = members / members.sum(), (labels @ distance + 1e-3 * scales) / members
+            members, sums = labels @ loudness + 1e-3, labels @ (loudness * distance) + 1e-3 * scales
+            weights, scales = members / members.sum(), sums / members
             scales = np.maximum(scales, 1e-6 * scales.max())
         inverse_scale = (1 / scales) @ labels
     # Keep each sensor's mean square, which heavy tails would otherwise lose.

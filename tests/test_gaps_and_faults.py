@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from cases import COEFFICIENTS, network, nmse_db, recording, run
+from cases import COEFFICIENTS, network, nmse_db, plan, recording, run
 from scipy.signal import lfilter
 
 import csnet
@@ -87,6 +87,22 @@ def test_an_outage_in_training_is_not_taken_for_silence(keys, sensors):
     values[sensors, 200:1600] = np.nan
     result = run(recording(values, **keys))
     assert result.mse == pytest.approx(result.plan.predicted_mse, rel=0.45)
+
+
+def test_a_target_costs_little_more_where_half_of_training_is_missing():
+    values = network(length=8192)
+    whole = plan(recording(values.copy(), target_rmse=0.05, **COEFFICIENTS))
+    values[:, :2100] = np.nan
+    assert plan(recording(values, target_rmse=0.05, **COEFFICIENTS)).budget < 1.3 * whole.budget
+
+
+@pytest.mark.parametrize("keys", [COEFFICIENTS, {"sensors__matrix": "gaussian"}])
+def test_gaps_that_all_sensors_share_cost_them_no_joint_accuracy(keys):
+    values = network(length=16_384)
+    whole = run(recording(values.copy(), allocation__mean_rate=0.3, **keys))
+    values[:, np.arange(16_384) % 500 >= 200] = np.nan
+    gapped = run(recording(values, allocation__mean_rate=0.3, **keys))
+    assert gapped.mse.sum() == pytest.approx(whole.mse.sum(), rel=0.4)
 
 
 def test_a_coder_keeps_to_its_bytes_after_an_outage_in_training():

@@ -203,6 +203,12 @@ def test_the_deviation_follows_a_signal_that_is_smoother_or_rougher_than_in_trai
     assert ratio == pytest.approx(1, abs=0.25 if hiss or matrix == "gaussian" else 0.6)
 
 
+def test_pauses_between_loud_stretches_do_not_pass_for_sparsity():
+    values = 20 + (network() - 20) * np.where(np.arange(4096) % 1024 < 384, 1, 0.01)
+    result = run(recording(values, sensors__matrix="gaussian", allocation__mean_rate=0.45))
+    assert result.nmse_db == pytest.approx(result.plan.predicted_nmse_db, abs=4)
+
+
 def test_a_window_far_quieter_than_training_is_explained():
     values = network(length=2048)
     values[2, 1280:1536] = 20 + 1e-3 * (values[2, 1280:1536] - 20)

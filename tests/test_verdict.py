@@ -63,3 +63,11 @@ def test_with_a_budget_the_ways_are_held_to_the_best_error_that_it_buys():
     _, table = verdict(target_rmse=None, allocation__mean_rate=0.2)
     assert table["rmse"]["transform"] == pytest.approx(table["rmse"]["coefficients"], rel=0.1)
     assert table["meets_target"][["coefficients", "transform", "subsampling"]].tolist() == [True, True, False]
+
+
+@pytest.mark.slow
+def test_raw_samples_are_not_charged_for_an_outage():
+    values = VALUES.copy()
+    values[:, 640:896] = np.nan
+    packets = verdict(signal__file=values)[1]["packets"]
+    assert packets["raw"] == packets["transform"] == 2 * 4

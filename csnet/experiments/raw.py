@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from csnet.model.windows import has_values
 from csnet.results.totals import Totals
 from csnet.simulation.recorded import Recorded
 from csnet.simulation.simulation import Simulation
@@ -29,7 +30,7 @@ def raw_totals(simulation: Simulation) -> Totals:
     bits = (
         _real_bits(signals) if isinstance(signals, Recorded) else np.full(len(sensors), coarse or FULL_BITS)
     )
-    packets, windows = packet_sizes(counts, bits, False, radio.transceiver.payload), []
+    (senders, sizes), windows = packet_sizes(counts, bits, False, radio.transceiver.payload), []
     for streams in (Streams(model.seed, 0, window) for window in range(signals.windows)):
         source, hops = signals.source(streams.window, sensors), Hops(radio, streams)
         values = source.draw(model.prior, streams, sensors)
@@ -38,7 +39,8 @@ def raw_totals(simulation: Simulation) -> Totals:
             .normal(values.T, np.sqrt(plan.noise_variance * plan.rates / plan.power))
             .T
         )
-        failed = np.bincount(packets[0], ~upload(hops, *packets)) > 0
+        sent = has_values(values)[senders]  # as with every other way, an empty window is not sent
+        failed = np.bincount(senders[sent], ~upload(hops, senders[sent], sizes[sent]), len(sensors)) > 0
         noisy[failed] = (
             model.offsets[failed].reshape(-1, *[1] * (values.ndim - 1)) if model.offsets.size else 0.0
         )

@@ -94,9 +94,11 @@ def folds(
     signals: Recorded, model: Model, refit: bool, most: int
 ) -> Iterator[tuple[Recorded, GaussianMixture, Profile]]:
     """The `most` windows of each half of the training part as signals, with what the other half shows."""
-    middle, length, ensemble = signals.training // 2, signals.shape[0], model.ensemble
+    length, ensemble = signals.shape[0], model.ensemble
+    times = np.flatnonzero(has_values(signals.values[:, : signals.training].T))
+    middle = int(times[len(times) // 2]) if len(times) >= 2 * length else 0
     halves = (0, middle), (middle, signals.training)
-    for seen, (start, stop) in (halves, halves[::-1]) if middle >= length else ():
+    for seen, (start, stop) in (halves, halves[::-1]) if middle else ():
         firsts = start + spread(signals.values[:, start:stop], length, length, most)
         part, prior = Part(signals, *seen), model.prior
         if refit and ensemble.basis:

@@ -175,7 +175,8 @@ class Model:
         for k in (k for k, own in enumerate(values) if own and Header.of(own[0]).version == GAPPED):
             gaps, _, told = framing.message(k, list(filter(is_frame, payloads[k])))
             missing[k] = gaps | (not told)  # any of it may then be a straight line
-        data.bridged = missing.mean(axis=1) * heard if encoder.records else 0.0
+        if encoder.records:  # a gap that all have is bridged alike by all, and they still foretell each other
+            data.bridged = (missing & ~missing.all(axis=0)).mean(axis=1) * heard
         received = Received(
             data, self.prior, self.known, self._target, self.log_odds, support, watch, self.profile
         )
