@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 import threading
+from contextlib import suppress
 
 import numpy as np
 import psutil
@@ -118,14 +119,12 @@ def test_a_policy_that_cannot_travel_is_named(backend):
 @pytest.mark.slow
 def test_twenty_runs_one_of_which_raises_stay_flat(backend):
     def usage():
-        actors = [
-            child
-            for child in psutil.Process().children(True)
-            if child.name().startswith("ray::") and "IDLE" not in child.name() and child.status() != "zombie"
-        ]
-        return len(
-            [actor for actor in actors if "Agent" not in " ".join(actor.cmdline())]
-        ), psutil.Process().memory_info().rss
+        count = 0
+        for child in psutil.Process().children(True):
+            with suppress(psutil.NoSuchProcess):  # an actor may end while it is looked at
+                actor = child.name().startswith("ray::") and "IDLE" not in child.name()
+                count += actor and child.status() != "zombie" and "Agent" not in " ".join(child.cmdline())
+        return count, psutil.Process().memory_info().rss
 
     counts = []
     for index in range(20):
