@@ -78,6 +78,14 @@ def test_a_recording_with_nothing_to_score_is_refused_but_can_be_fitted():
     with pytest.raises(csnet.InputError, match="no value after the training part of 2,048 samples"):
         run(recording(values))
     assert csnet.fit(recording(values, **COEFFICIENTS)).plan.predicted_nmse_db < -10
+    with pytest.raises(csnet.InputError, match="no value in the training part of 2,048 samples"):
+        run(recording(values[:, ::-1]))
+
+
+def test_random_projections_beat_zeros_where_all_sensors_were_constant_in_training():
+    values = network()
+    values[:, :2048] = 20
+    assert run(recording(values, sensors__matrix="gaussian", allocation__mean_rate=0.3)).nmse_db < -3
 
 
 @pytest.mark.parametrize("keys", [COEFFICIENTS, {"sensors__matrix": "gaussian"}])

@@ -20,19 +20,23 @@ def has_values(samples: Floats) -> Mask:
 
 
 def spread(samples: Floats, n: int, apart: float, most: int) -> Ints:
-    """The first samples of evenly spread windows, about so far `apart`, with the least of any outage."""
+    """The first samples of evenly spread windows, about so far `apart`, with no outage.
+
+    If none is free of outages, they have at least half as many samples outside them as the best has.
+    """
     _, first, stop = runs(~has_values(samples.T)[None])
     outage = np.zeros(samples.shape[1])
     for span in compress(map(slice, first, stop, strict=True), stop - first >= OUTAGE * n):
         outage[span] = 1
     before = np.append(0, outage.cumsum())
-    firsts = np.flatnonzero((lost := before[n:] - before[:-n]) == lost.min())
+    least = (lost := before[n:] - before[:-n]).min()
+    firsts = np.flatnonzero(lost <= least + (n - least) / 2 * (least > 0))
     count = min(math.ceil((len(firsts) - 1) / apart) + 1, most)
     return np.asarray(firsts[np.linspace(0, len(firsts) - 1, count).astype(int)])
 
 
 def typical(samples: Floats, n: int, apart: float, most: int) -> Floats:
-    """(windows, sensors, n). An outage is no silence, so in its own a sensor repeats its other windows."""
+    """(windows, sensors, n). An outage is no silence, so a sensor's other windows stand in for it."""
     windows = np.array([samples[:, first : first + n] for first in spread(samples, n, apart, most)])
     counts = np.count_nonzero(~np.isnan(windows), axis=2)
     absent = counts < (1 - OUTAGE) * counts.max(axis=0)

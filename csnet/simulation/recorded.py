@@ -59,6 +59,8 @@ class Recorded:
                 f"signal.window: {window} samples do not fit in each of the training part ({training}) "
                 f"and the rest ({length - training})"
             )
+        if training and not has_values(source.recording.values[:, :training]).any():
+            raise InputError(f"signal.file: has no value in the training part of {training:,} samples")
         if simulated and not has_values(source.recording.values[:, training:]).any():
             raise InputError(f"signal.file: has no value after the training part of {training:,} samples")
         return cls(source, (window,), training, spans(training, length, window))
