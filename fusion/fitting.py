@@ -29,11 +29,11 @@ def fit_prior(coefficients: Floats, edges: Ints, components: int = COMPONENTS) -
     weights = np.empty((len(edges) - 1, components))
     variances = np.empty((sensors, *weights.shape))
     factors = np.empty((*variances.shape, rank))
-    rounding = 1e-9 * np.sqrt(
-        np.einsum("wki,wki->k", coefficients, coefficients) * sensors / coefficients.size
-    )
+    spectra = np.einsum("wki,wki->ki", coefficients, coefficients) / len(coefficients)
+    rounding = 1e-9 * np.sqrt(spectra.mean(axis=1))
+    whitening = 1 / np.where(spectra > np.square(rounding)[:, None], spectra, np.inf)
+    loudness = np.einsum("wki,wki,ki->w", coefficients, coefficients, whitening) + 1e-100
     most = min(MAX_SAMPLES, max(MAX_VALUES // sensors, MAX_SAMPLES // 4))
-    loudness = _loudness(coefficients, rounding)
 
     def fit(band: int) -> None:
         start, stop = edges[band : band + 2]
@@ -59,13 +59,6 @@ def fit_prior(coefficients: Floats, edges: Ints, components: int = COMPONENTS) -
             rounding[:, None, None] > 0, variances, np.median(prior.total_variances[rounding > 0], axis=0)
         )
     return replace(prior, variances=variances)
-
-
-def _loudness(coefficients: Floats, rounding: Floats) -> Floats:
-    """Each window's whitened energy."""
-    spectra = np.einsum("wki,wki->ki", coefficients, coefficients) / len(coefficients)
-    weights = 1 / np.where(spectra > np.square(rounding)[:, None], spectra, np.inf)
-    return np.asarray(np.einsum("wki,wki,ki->w", coefficients, coefficients, weights) + 1e-100)
 
 
 def with_lines(edges: Ints, coefficients: Floats) -> Ints:

@@ -40,9 +40,7 @@ class SensorGroup:
             prior = prior.uncorrelated()
         fitted = bool(data.ensemble.basis) and not (prior.sparse or method.learn)
         if method.learn:  # start from the scale that the measurements show
-            prior = prior.scaled(
-                data.likelihood.mean_square / np.maximum(data.expected_square(prior), 1e-300)
-            )
+            prior = prior.scaled(data.growth(prior))
         prior = data.likelihood.scaled(data.widened(prior) if fitted else prior, data.expected_square)
         self.strays = Strays(prior, data.growth(prior)) if fitted else None
         widest = self.strays.widest if self.strays else prior

@@ -1,7 +1,6 @@
 """Where windows lie in a stream: all of them, or some that stand for it."""
 
 import math
-from itertools import compress
 
 import numpy as np
 
@@ -24,10 +23,9 @@ def spread(samples: Floats, n: int, apart: float, most: int) -> Ints:
 
     If none is free of outages, they have at least half as many samples outside them as the best has.
     """
-    _, first, stop = runs(~has_values(samples.T)[None])
     outage = np.zeros(samples.shape[1])
-    for span in compress(map(slice, first, stop, strict=True), stop - first >= OUTAGE * n):
-        outage[span] = 1
+    for _, first, stop in zip(*runs(~has_values(samples.T)[None]), strict=True):
+        outage[first:stop] = stop - first >= OUTAGE * n
     before = np.append(0, outage.cumsum())
     least = (lost := before[n:] - before[:-n]).min()
     firsts = np.flatnonzero(lost <= least + (n - least) / 2 * (least > 0))

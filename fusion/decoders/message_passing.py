@@ -303,7 +303,7 @@ def with_statistics(received: Received) -> Received:
     found = Joint().decode(replace(received, watch=None))
     data, prior, noise = received.data, found.prior, found.noise_variance
     if found.failed:  # what it learned is void: start afresh, with no noise
-        scale = data.likelihood.mean_square / np.maximum(data.expected_square(received.prior), 1e-300)
+        scale = data.growth(received.prior)
         prior = received.prior if received.known else received.prior.scaled(scale)
         noise = np.zeros(len(scale)) if data.likelihood.noise is None else data.likelihood.noise
     assert prior and noise is not None

@@ -20,12 +20,12 @@ class Memory(NamedTuple):
 
 
 class AmpStep:
-    exact = False
-
     """`z = x + A' r / power`, where the likelihood gives `r` from `A x` and the Onsager term.
 
     Both `x` and `r` move only a share `damping` of the way to their new values.
     """
+
+    exact = False
 
     def __init__(self, data: Measurements, prior: GaussianMixture, method: Method) -> None:
         self.data, self.floor, self.damping = data, data.floor(prior), float(method.damping)
