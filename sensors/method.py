@@ -27,7 +27,7 @@ class Step(Protocol):
         """The variance on each sensor's measurements, as the rounds have estimated it."""
 
     def surprise(self, state: State) -> Floats:
-        """The square of what the other measurements leave of each one, over what the prior expects of it."""
+        """The square of what the estimate leaves unexplained, over what the prior expects of it."""
 
 
 @dataclass(frozen=True, eq=False)

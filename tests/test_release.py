@@ -109,7 +109,7 @@ def test_models_and_packets_decode_about_as_well_as_they_did(bits, rmse):
         assert np.square(model.decode(packets).signals - signals).mean() ** 0.5 < rmse
 
 
-@pytest.mark.parametrize("folder", [RELEASE / "format-2", RELEASE / "format-3"])
+@pytest.mark.parametrize("folder", sorted(RELEASE.glob("format-*")))
 def test_a_result_and_a_model_of_a_later_format(folder):
     record = json.loads((folder / "results.json").read_text())
     result, model = csnet.load(folder), csnet.load(folder / "model.npz")

@@ -100,7 +100,8 @@ def planner_of(
         predicted_history=unknown,
         target=stated.target,
         bits=problem.bits.astype(np.int64) if problem.bits.any() else None,
-        notes=statistics.notes + _assumptions(scenario, ensemble),
+        notes=statistics.notes
+        + _assumptions(scenario, ensemble, rehearses(scenario, ensemble, problem, statistics.known)),
         target_rmse=np.sqrt(stated.target * np.maximum(problem.prior.energy, 1e-100))
         if stated.absolute and stated.target is not None
         else None,
@@ -238,7 +239,14 @@ def _within_reach(problem: Problem) -> Floats:
     return 1.001 * classes.predictor.tail_nmse(np.full(classes.count, 1 + problem.sparsity))[entry]
 
 
-def _assumptions(scenario: Scenario, ensemble: Ensemble) -> list[str]:
+def rehearses(scenario: Scenario, ensemble: Ensemble, problem: Problem, known: bool) -> bool:
+    """Whether a simulation must predict: a steep spectrum tells these matrices from Gaussian ones."""
+    recording = scenario.real and len(ensemble.shape) == 1 and known and not problem.sparse
+    described = ensemble.independent or ensemble.selects or ensemble.orthogonal_rows
+    return recording and scenario.fusion.kind.predicted and not (described and ensemble.orthonormal)
+
+
+def _assumptions(scenario: Scenario, ensemble: Ensemble, rehearsed: bool) -> list[str]:
     """Where the prediction takes for granted more than the run has."""
     lacking = {
         "a perfect link": given(
@@ -248,10 +256,11 @@ def _assumptions(scenario: Scenario, ensemble: Ensemble) -> list[str]:
         "the joint decoder": not scenario.fusion.kind.predicted,
         "a fully shared support": scenario.signal.private_sparsity,
         "signals that follow the prior": given(scenario, ["signal.amplitudes", "signal.source"]),
-        "independent Gaussian matrices": not (ensemble.independent or ensemble.selects or scenario.coupled)
-        or (ensemble.shared and scenario.real),
-        "the DCT as the basis": not ensemble.orthonormal,
     }
+    if not rehearsed:
+        gaussian = ensemble.independent or ensemble.selects or scenario.coupled
+        lacking["independent Gaussian matrices"] = not gaussian or (ensemble.shared and scenario.real)
+        lacking["the DCT as the basis"] = not ensemble.orthonormal
     assumed = [what for what, lacks in lacking.items() if lacks]
     return (
         [f"The prediction assumes {' and '.join(assumed)}, which this run does not have."] if assumed else []

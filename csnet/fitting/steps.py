@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from csnet.fitting.defaults import matrices, settled
-from csnet.fitting.problem import Statistics, planner_of
+from csnet.fitting.problem import Statistics, planner_of, rehearses
+from csnet.fitting.rehearsal import rehearsed
 from csnet.fitting.training import train
 from csnet.fitting.validation import compared, validated
 from csnet.fitting.variances import variances
@@ -131,6 +132,8 @@ def _matched(backend: Backend, simulation: Simulation) -> Simulation:
     planner = simulation.planner
     if simulation.scenario.real and planner.problem.budget is None and planner.policy in (optimal, equal):
         simulation = simulation.under(*validated(backend, simulation, planner.policy is equal))
+    if rehearses(simulation.scenario, simulation.model.ensemble, planner.problem, simulation.model.known):
+        simulation = simulation.under(rehearsed(simulation), simulation.planner)
     return simulation.noted(notes)
 
 

@@ -16,7 +16,7 @@ from sensors.coders.coders import CODERS
 from sensors.operators.ensemble import Ensemble
 from sensors.priors.mixture import GaussianMixture
 
-FORMAT = 4
+FORMAT = 5
 FACTS = "known", "seed", "bits", "payload", "sample_seconds", "reading", "identity"
 
 

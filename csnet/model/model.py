@@ -27,7 +27,7 @@ from fusion.recordings.profile import Profile
 from sensors.archives import read_archive, write_archive
 from sensors.arrays import Floats, Ints, Mask, whole
 from sensors.coders.coders import Coder
-from sensors.encoder import Encoder, reserved
+from sensors.encoder import Encoder, reserved, without_gaps
 from sensors.errors import InputError
 from sensors.frames import is_frame
 from sensors.group import Watch
@@ -140,7 +140,9 @@ class Model:
             samples, missing, found = self.receive(
                 [payloads.get(k, []) for k in range(shape[0])], self._streams(position)
             )
-            new = np.stack([samples, np.full(samples.T.shape, self.deviations(found.expected_mse)).T])
+            new = np.stack(
+                [samples, np.full(samples.T.shape, self.deviations(found.expected_mse, samples)).T]
+            )
             span = kept[:, :, position - start : position - start + length]
             np.copyto(
                 span, new, where=np.isnan(span[0]) & ~missing
@@ -192,10 +194,12 @@ class Model:
             )
         return Window(encoder.synthesise(means, found.signals), missing, found)
 
-    def deviations(self, expected_mse: Floats | None) -> Floats:
-        """Of each sensor's samples, from what a decoder expects of its coefficients."""
+    def deviations(self, expected_mse: Floats | None, estimates: Floats) -> Floats:
+        """Of each sensor's samples in a window, from what a decoder expects of its coefficients."""
         if expected_mse is None or not self.ensemble.orthonormal:
             return np.full(len(self.names), np.nan)
+        if self.plan.unforeseen is not None:
+            expected_mse = expected_mse + self.plan.unforeseen * without_gaps(estimates).var(axis=1)
         return np.where(self.overfitted, np.nan, np.sqrt(expected_mse))
 
     @cached_property

@@ -18,7 +18,7 @@ from sensors.archives import DAMAGED
 from sensors.errors import InputError
 from sensors.priors.mixture import GaussianMixture
 
-FORMAT = 4
+FORMAT = 5
 RECORD, ARRAYS = "results.json", "arrays.npz"
 
 

@@ -1,4 +1,4 @@
-"""A plan: whole measurement counts and powers, with what state evolution predicts for them."""
+"""A plan: whole measurement counts and powers, with the error that is predicted for them."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -46,6 +46,7 @@ class Plan:
         matrix: the kind that the sensors use, or the encoder that they use instead.
         chosen: (sensors, n), the DCT coefficients that each sends, with the matrix `coefficients`.
         growth: the factor by which a check on held-out windows raised each sensor's measurements.
+        unforeseen: the NMSE beyond what decoding expects, where the prediction is from a simulation.
         predicted_detection: (2, thresholds): the rates of missed detection and of false alarm, at each of
             `thresholds`. For complex signals, and for those with a variance for each position.
         risk: the share of trials that will fail, where that is above what the reliability allows. The
@@ -81,6 +82,7 @@ class Plan:
     later: Plan | None = None
     windows: int = 1
     risk: float = 0.0
+    unforeseen: Floats | None = None
 
     @classmethod
     def restored(cls, stored: dict[str, Any]) -> Plan:

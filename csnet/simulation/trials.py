@@ -84,7 +84,7 @@ def run_trial(
         if model.plan.predicted_detection is not None and ending.support is not None:
             tallies.append(tallied(report.active, ending.support))
         if scenario.real:
-            deviations.append(model.deviations(report.expected_mse))
+            deviations.append(model.deviations(report.expected_mse, report.estimates))
         if kept:
             signals.record(kept, number, report.signals, report.estimates)
         if jobs[0].watch:

@@ -133,7 +133,7 @@ class VampStep:
         floored = np.maximum(variance, floor[:, None])
         assumed = np.maximum(np.maximum(noise, floor), 1e-13 * floored.max(axis=1))
         z, gain, noise = np.empty_like(mean), np.empty(variance.shape), noise.copy()
-        residual, surprise = np.empty((2, len(active)))
+        residual = np.empty(len(active))
 
         def estimate(place: int) -> None:
             k = active[place]
@@ -152,12 +152,16 @@ class VampStep:
             elif self.slack and likelihood.noise is not None:
                 wanted = max(likelihood.noise[k], self.slack * spread)
                 noise[place] += damping[place] * (wanted - noise[place])
-            surprise[place] = energy_of(fit.weighted) / fit.trace
             if likelihood.noise is None and not isinstance(likelihood, Quantised):
-                noise[place] = min(assumed[place] * surprise[place], likelihood.mean_square[k])
+                learned = assumed[place] * energy_of(fit.weighted) / fit.trace
+                noise[place] = min(learned, likelihood.mean_square[k])
             z[place], gain[place] = fit.correlation, np.maximum(fit.gain, 1e-200)
 
         mapped(estimate, range(len(active)), 30 * mean.size * self.threaded)
+        # Seen through the columns, since rows that depend on each other always agree.
+        surprise = _unit_energy(z.view(float), data.power[active], self.edges) / (
+            gain * self.sizes[active]
+        ).sum(1)
         scale = data.power[active] * gain.take(data.groups.band, axis=1)
         self._combine(z, 1 / np.where(scale > 0, scale, np.inf), mean, np.ones(scale.shape))
         pseudo_variance = np.maximum(1 / gain - floored, floor[:, None])
@@ -174,3 +178,16 @@ def _combine(first: Floats, own: Floats, second: Floats, other: Floats, edges: I
             kept, gain = own[k, g], other[k, g]
             for i in range(len(changed)):
                 changed[i] = kept * changed[i] + gain * added[i]
+
+
+@kernel
+def _unit_energy(correlation: Floats, power: Floats, edges: Ints) -> Floats:
+    """Of each sensor's correlation with columns of unit norm."""
+    energy = np.zeros(len(correlation))
+    for k in range(len(correlation)):
+        for g in np.flatnonzero(power[k]):
+            part, total = correlation[k, edges[g] : edges[g + 1]], 0.0
+            for i in range(len(part)):
+                total += part[i] * part[i]
+            energy[k] += total / power[k, g]
+    return energy

@@ -1,0 +1,57 @@
+"""A prediction by simulation, for a recording whose matrices state evolution does not describe."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from csnet.fitting.validation import IDEAL, LOSSLESS
+from csnet.model.windows import spans
+from csnet.planning.policies import optimal
+from csnet.planning.problem import Allocation
+from csnet.results.plans import Plan
+from csnet.results.totals import ratio
+from csnet.scenario.sections import Signal
+from csnet.simulation.backend import Backend
+from csnet.simulation.network import Network
+from csnet.simulation.real_input import Input
+from csnet.simulation.recorded import Recorded
+from csnet.simulation.simulation import Simulation
+from csnet.simulation.synthetic import Synthetic
+from csnet.simulation.trials import run_trial
+from sensors.streams import Streams
+
+VALUES, FEWEST, MOST = 2**13, 2, 16  # drawn in all, and the limits on the windows
+
+
+def rehearsed(simulation: Simulation) -> Plan:
+    """With the error on windows that are drawn from the prior, to which losses add what they did before."""
+    plan, problem = simulation.model.plan, simulation.planner.problem
+    scenario = simulation.scenario.updated(IDEAL | LOSSLESS)
+    network, planner = Network.of(scenario, plan.names), replace(simulation.planner, policy=optimal)
+    drawn = Simulation(scenario, _drawn(simulation), network, simulation.model, planner)
+    trial = run_trial(Backend(), drawn, 1, baseline=False)
+    assert trial.expected_error is not None
+    mse = trial.totals.error / trial.totals.samples
+    if problem.lost.any():
+        mse += (
+            plan.predicted_mse - replace(problem, lost=0 * problem.lost).predict(Allocation(plan.rates)).mse
+        )
+    return replace(
+        plan,
+        predicted_mse=mse,
+        predicted_history=np.maximum(np.append(plan.predicted_history[:-1], 0), mse.mean()),
+        unforeseen=ratio(np.maximum(trial.totals.error - trial.expected_error, 0), trial.totals.energy),
+    )
+
+
+def _drawn(simulation: Simulation) -> Recorded:
+    signals, model, prior = simulation.signals, simulation.model, simulation.model.prior
+    assert isinstance(signals, Recorded)
+    (n,), count = signals.shape, len(model.names)
+    basis = model.ensemble.basis
+    assert basis
+    source, windows = Synthetic(Signal(), count, None), np.clip(VALUES // (count * n), FEWEST, MOST)
+    each = [source.draw(prior, Streams(model.seed, window), np.arange(count)) for window in range(windows)]
+    values = model.offsets + np.hstack([basis.synthesise(own) for own in each])
+    recording = replace(signals.input.recording, values=values)
+    return Recorded(Input(recording), signals.shape, 0, spans(0, values.shape[1], n))
