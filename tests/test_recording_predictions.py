@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from cases import network, plan, recording, run
+from cases import COEFFICIENTS, network, recording, run
 from scipy.signal import lfilter
 
 import csnet
@@ -38,6 +38,12 @@ def test_matrices_that_are_not_gaussian(changes):
     assert not any("assumes" in note for note in result.plan.notes)
 
 
+def test_one_bit_of_each_chosen_coefficient():
+    result = run(recording(allocation__mean_rate=0.4, link__bits=1, **COEFFICIENTS))
+    assert result.nmse_db == pytest.approx(result.plan.predicted_nmse_db, abs=2)
+    assert deviation(result) == pytest.approx(result.mse.mean() ** 0.5, rel=0.3)
+
+
 def test_random_samples_of_derived_leads_are_predicted_and_their_deviation_errs_on_the_wide_side(tmp_path):
     """The error lies at the times that too few sensors sample, of which the rounds know nothing."""
     values = derived_leads()
@@ -49,6 +55,9 @@ def test_random_samples_of_derived_leads_are_predicted_and_their_deviation_errs_
     assert np.sqrt(np.square(decoded.std).mean(axis=1) / errors) == pytest.approx(1.4, abs=0.7)
 
 
-def test_another_decoder_s_prediction_is_labelled():
-    notes = plan(recording(network(2, 1024), sensors__matrix="staggered", fusion__decoder="omp")).notes
-    assert any("the joint decoder and independent Gaussian matrices" in note for note in notes)
+def test_another_decoder_s_error_is_not_blamed_on_the_signals():
+    changes = {"sensors__matrix": "staggered", "sensors__snr_db": 20, "allocation__mean_rate": 0.5}
+    result = run(recording(network(2, 2048), fusion__decoder="omp", **changes))
+    assert result.nmse_db > result.plan.predicted_nmse_db + 9
+    assert any("the joint decoder and independent Gaussian matrices" in note for note in result.plan.notes)
+    assert result.notes == []

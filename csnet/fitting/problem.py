@@ -38,6 +38,7 @@ from sensors.links.radio import Radio
 from sensors.operators.ensemble import Ensemble
 from sensors.priors.mixture import GaussianMixture
 
+CLIPPING_BITS = 2  # up to which the error of chosen coefficients is mostly what their range cuts off
 CREST = 4.0  # a window's greatest error over its RMSE, from where the check on held-out windows starts
 
 
@@ -240,9 +241,13 @@ def _within_reach(problem: Problem) -> Floats:
 
 
 def rehearses(scenario: Scenario, ensemble: Ensemble, problem: Problem, known: bool) -> bool:
-    """Whether a simulation must predict: a steep spectrum tells these matrices from Gaussian ones."""
+    """Whether a simulation must predict.
+
+    A steep spectrum tells most matrices from Gaussian ones, and few bits clip its greatest coefficients.
+    """
     recording = scenario.real and len(ensemble.shape) == 1 and known and not problem.sparse
-    described = ensemble.independent or ensemble.selects or ensemble.orthogonal_rows
+    clips = ((problem.bits > 0) & (problem.bits <= CLIPPING_BITS)).any()
+    described = ensemble.independent or ensemble.orthogonal_rows or (ensemble.selects and not clips)
     return recording and scenario.fusion.kind.predicted and not (described and ensemble.orthonormal)
 
 

@@ -149,7 +149,7 @@ class Model:
             )  # where windows overlap, the first stands
             if found.status != "converged":
                 unsettled.append(f"the window at sample {position:,} ({found.status})")
-        filled, more = complete(self.plan, self.profile, kept[0], kept[1], start)
+        filled, more = complete(self.plan, self.profile, kept[0], kept[1], start, self.decoder.predicted)
         notes += [f"Did not converge: {listed(unsettled)}."] if unsettled else []
         return Decoded(self.names, kept[0], kept[1], filled, start, self.sample_seconds, notes + more)
 

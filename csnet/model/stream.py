@@ -15,16 +15,20 @@ NEAR = 33  # samples
 
 
 def complete(
-    plan: Plan, profile: Profile | None, signals: Floats, std: Floats, start: int
+    plan: Plan, profile: Profile | None, signals: Floats, std: Floats, start: int, predicted: bool
 ) -> tuple[Mask, list[str]]:
-    """Fill `signals` and `std` in place. Gives the samples that were filled, and what there is to say."""
+    """Fill `signals` and `std` in place. Gives the samples that were filled, and what there is to say.
+
+    Unless the decoder is the `predicted` one, a large error says nothing of the signals.
+    """
     missing, notes = np.isnan(signals), []
     std[missing] = np.nan
     if profile and signals.size:
         known = np.count_nonzero(~np.isnan(std), axis=1)
         squares = np.array([np.nansum(np.square(row)) for row in std])
         noise = np.where(known, squares / np.maximum(known, 1), plan.predicted_mse)
-        faulty, left = examined(profile, signals, std, noise, plan.predicted_mse)
+        usual = plan.predicted_mse if predicted else np.full(len(noise), np.inf)
+        faulty, left = examined(profile, signals, std, noise, usual)
         if missing.any():
             fill(profile, signals, std, noise, faulty)
         spans = [

@@ -141,7 +141,9 @@ def _completed(trial: Trial, signals: Recorded, model: Model, deviations: Floats
     std, filled = np.where(np.isnan(estimates), np.nan, 0.0), np.zeros(estimates.shape, bool)
     for (start, new), own in zip(signals.spans, deviations, strict=True):
         std[:, new : start + signals.shape[0]].T[:] = own
-    filled[rest], notes = complete(plan, model.profile, estimates[rest], std[rest], signals.training)
+    filled[rest], notes = complete(
+        plan, model.profile, estimates[rest], std[rest], signals.training, model.decoder.predicted
+    )
     scores = signals.scores(estimates, model.offsets[:, 0])
     # A quiet window is held to the usual energy, or a target in decibels would ask for its noise.
     usual = ratio(scores.energy.sum(axis=0), scores.samples.sum(axis=0)) * scores.samples
