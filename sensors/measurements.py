@@ -62,8 +62,7 @@ class Measurements:
         So is energy wildly beyond what is expected. It is taken to be smooth: training says nothing of it.
         """
         wild = self.likelihood.mean_square * (self.growth(prior) > WILD)
-        used = prior.band_energy.any(axis=0) | ~prior.band_energy.any()  # training may have been constant
-        shape = smooth_spectrum(prior.edges, len(self.ensemble.shape)) * used
+        shape = smooth_spectrum(prior.edges, len(self.ensemble.shape)) * prior.band_energy.any(axis=0)
         unit = (
             (shape[self.groups.band] * self.power) @ self.groups.sizes / np.maximum(self.likelihood.counts, 1)
         )

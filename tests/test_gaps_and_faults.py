@@ -82,10 +82,32 @@ def test_a_recording_with_nothing_to_score_is_refused_but_can_be_fitted():
         run(recording(values[:, ::-1]))
 
 
-def test_random_projections_beat_zeros_where_all_sensors_were_constant_in_training():
+@pytest.mark.parametrize("keys", [{"sensors__matrix": "gaussian"}, {"sensors__encoder": "transform"}])
+def test_where_all_sensors_were_constant_in_training_the_prediction_is_generic(keys):
     values = network()
     values[:, :2048] = 20
-    assert run(recording(values, sensors__matrix="gaussian", allocation__mean_rate=0.3)).nmse_db < -3
+    result = run(recording(values, **keys))
+    assert result.nmse_db < -10
+    assert result.plan.predicted_nmse_db == pytest.approx(result.nmse_db, abs=3)
+    assert any("for a generic one" in note for note in result.plan.notes)
+
+
+@pytest.mark.parametrize("keys", [{"allocation__mean_rate": 0.2}, {"target_db": -15}])
+def test_a_glitch_in_training_is_named_and_draws_no_budget(keys):
+    values, keys = network(), COEFFICIENTS | keys
+    values[2, 700] += 60
+    result, clean = run(recording(values, **keys)), run(recording(**keys))
+    assert "Taken for a glitch, and left out of training: sensor 3, sample 700." in result.plan.notes
+    assert result.plan.budget == pytest.approx(clean.plan.budget, rel=0.05)
+    assert result.plan.measurements[2] <= clean.plan.measurements[2] + 2
+    assert result.estimates[2, 700] == values[2, 700]
+
+
+def test_steps_and_spikes_that_recur_are_no_glitches():
+    values = network()
+    values[1, 700:] += 60
+    values[2, 100::700] += 60
+    assert not any("glitch" in note for note in plan(recording(values, **COEFFICIENTS)).notes)
 
 
 @pytest.mark.parametrize("keys", [COEFFICIENTS, {"sensors__matrix": "gaussian"}])

@@ -37,7 +37,7 @@ def test_a_result_loads_back_whole(saved):
     assert np.array_equal(loaded.estimates, result.estimates)
     assert loaded.scenario.to_dict() == result.scenario.to_dict()
     record = json.loads((folder / "results.json").read_text())
-    assert (record["format"], record["seed"], list(record["classes"])) == (4, 0, [HOSTILE, "b"])
+    assert (record["format"], record["seed"], list(record["classes"])) == (5, 0, [HOSTILE, "b"])
 
 
 def test_the_saved_scenario_repeats_the_run(saved):
@@ -58,7 +58,7 @@ def test_nothing_is_overwritten_unasked(tmp_path):
 
 
 def test_a_newer_or_damaged_result_is_refused(tmp_path):
-    for text, cause in (('{"format": 5}', "its format is 5"), ("{", "cannot be loaded")):
+    for text, cause in (('{"format": 6}', "its format is 6"), ("{", "cannot be loaded")):
         (tmp_path / "results.json").write_text(text)
         with pytest.raises(csnet.InputError, match=cause):
             csnet.load(tmp_path)

@@ -11,7 +11,7 @@ from scipy.fft import dct
 
 from csnet.model.windows import has_values, spread, typical
 from csnet.simulation.recorded import Recorded
-from fusion.fitting import fit_prior, with_lines
+from fusion.fitting import fit_prior, generic_prior, with_lines
 from fusion.recordings.profile import Profile
 from fusion.recordings.profiling import fit_profile
 from sensors.arrays import Floats, Ints, Mask
@@ -55,6 +55,8 @@ class Part:
         """With no `edges`, the bands are the DCT's, cut further at its spectral lines."""
         if edges is None:
             edges = self._once("lines", lambda: with_lines(basis.edges, dct(self.windows, norm="ortho")))
+        if self.silent.all():
+            return generic_prior(edges, len(self.silent), 1, self.profile.energy[0]).uncorrelated()
         if basis.orthonormal:
             return self._once((basis.name, edges.tobytes()), lambda: fitted(self.windows, basis, edges))
         return self._once((basis, subsampled), lambda: fitted(self.for_atoms(subsampled), basis, edges))
@@ -69,7 +71,7 @@ class Part:
 
     @property
     def _samples(self) -> Floats:
-        return self.signals.values[:, self.start : self.stop]
+        return self.signals.past[:, self.start : self.stop]
 
     def _profile(self) -> Profile:
         """The samples' statistics come from evenly spread stretches, if there are too many."""

@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from csnet.fitting.validation import IDEAL, LOSSLESS
-from csnet.model.windows import spans
 from csnet.planning.policies import optimal
 from csnet.planning.problem import Allocation
 from csnet.results.plans import Plan
@@ -13,7 +12,6 @@ from csnet.results.totals import ratio
 from csnet.scenario.sections import Signal
 from csnet.simulation.backend import Backend
 from csnet.simulation.network import Network
-from csnet.simulation.real_input import Input
 from csnet.simulation.recorded import Recorded
 from csnet.simulation.simulation import Simulation
 from csnet.simulation.synthetic import Synthetic
@@ -28,8 +26,12 @@ def rehearsed(simulation: Simulation) -> Plan:
     plan, problem = simulation.model.plan, simulation.planner.problem
     scenario = simulation.scenario.updated(IDEAL | LOSSLESS)
     network, planner = Network.of(scenario, plan.names), replace(simulation.planner, policy=optimal)
-    drawn = Simulation(scenario, _drawn(simulation), network, simulation.model, planner)
-    trial = run_trial(Backend(), drawn, 1, baseline=False)
+    trial = run_trial(
+        Backend(),
+        Simulation(scenario, drawn(simulation), network, simulation.model, planner),
+        1,
+        baseline=False,
+    )
     assert trial.expected_error is not None
     mse = trial.totals.error / trial.totals.samples
     if problem.lost.any():
@@ -44,7 +46,8 @@ def rehearsed(simulation: Simulation) -> Plan:
     )
 
 
-def _drawn(simulation: Simulation) -> Recorded:
+def drawn(simulation: Simulation) -> Recorded:
+    """Windows from the prior, in place of the recording."""
     signals, model, prior = simulation.signals, simulation.model, simulation.model.prior
     assert isinstance(signals, Recorded)
     (n,), count = signals.shape, len(model.names)
@@ -52,6 +55,4 @@ def _drawn(simulation: Simulation) -> Recorded:
     assert basis
     source, windows = Synthetic(Signal(), count, None), np.clip(VALUES // (count * n), FEWEST, MOST)
     each = [source.draw(prior, Streams(model.seed, window), np.arange(count)) for window in range(windows)]
-    values = model.offsets + np.hstack([basis.synthesise(own) for own in each])
-    recording = replace(signals.input.recording, values=values)
-    return Recorded(Input(recording), signals.shape, 0, spans(0, values.shape[1], n))
+    return signals.holding(model.offsets + np.hstack([basis.synthesise(own) for own in each]))

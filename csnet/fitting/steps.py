@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from csnet.fitting.defaults import matrices, settled
+from csnet.fitting.parts import Part
 from csnet.fitting.problem import Statistics, planner_of, rehearses
-from csnet.fitting.rehearsal import rehearsed
+from csnet.fitting.rehearsal import drawn, rehearsed
 from csnet.fitting.training import train
 from csnet.fitting.validation import compared, validated
 from csnet.fitting.variances import variances
@@ -106,7 +107,7 @@ def _coded(simulation: Simulation) -> Simulation:
         planner.draft, measurements=np.full(problem.count, problem.n), noise_variance=problem.noise_at(every)
     )
     model = replace(simulation.model, plan=replace(plan, column_power=np.ones(1)))
-    training = signals.values[:, : signals.training]
+    training = drawn(simulation).values if Part(signals, 0, signals.training).silent.all() else signals.past
     return replace(simulation, model=coded(model, training, problem.bytes, problem.lost, problem.missing_mse))
 
 

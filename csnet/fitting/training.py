@@ -46,8 +46,16 @@ def train(scenario: Scenario, signals: Recorded, subsampled: bool) -> Statistics
     if signals.training:
         part = Part(signals, 0, signals.training)
         profile = part.profile
+        if places := [
+            f"sensor {signals.names[k]}, sample {t:,}" for k, t in zip(*signals.glitches, strict=True)
+        ]:
+            notes.append(f"Taken for a glitch, and left out of training: {listed(places, '; ')}.")
     if choice == "fitted" and profile:
-        name(part.silent, "Constant or missing in training, so taken to be like the others")
+        name(
+            part.silent,
+            "Constant or missing in training" + ", so taken to be like the others" * (not part.silent.all()),
+        )
+        notes += [GENERIC] * bool(part.silent.all())
         free = isinstance(basis, Cosines) and not isinstance(scenario.allocation.column_power, list)
         prior = part.prior(basis, None if free else basis.edges, subsampled)
         # State evolution knows nothing of atoms that overlap.
@@ -56,7 +64,7 @@ def train(scenario: Scenario, signals: Recorded, subsampled: bool) -> Statistics
             if basis.orthonormal
             else part.prior(cosines := Cosines(signals.shape), cosines.edges, subsampled)
         )
-        energy = planned.energy
+        energy = planned.energy * (not part.silent.all())
     else:
         starts = [start for start, _ in signals.spans] or [0]
         energy = (
@@ -95,11 +103,11 @@ def folds(
 ) -> Iterator[tuple[Recorded, GaussianMixture, Profile]]:
     """The `most` windows of each half of the training part as signals, with what the other half shows."""
     length, ensemble = signals.shape[0], model.ensemble
-    times = np.flatnonzero(has_values(signals.values[:, : signals.training].T))
+    times = np.flatnonzero(has_values(signals.past.T))
     middle = int(times[len(times) // 2]) if len(times) >= 2 * length else 0
     halves = (0, middle), (middle, signals.training)
     for seen, (start, stop) in (halves, halves[::-1]) if middle else ():
-        firsts = start + spread(signals.values[:, start:stop], length, length, most)
+        firsts = start + spread(signals.past[:, start:stop], length, length, most)
         part, prior = Part(signals, *seen), model.prior
         if refit and ensemble.basis:
             prior = part.prior(ensemble.basis, prior.edges, ensemble.subsamples)

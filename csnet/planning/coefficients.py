@@ -41,7 +41,7 @@ class Chosen(FiniteSize):
             each = np.where(sent, noise[:, None] / np.where(sent, gains, 1), np.inf)
             errors.append(coefficients.conditioned(profile, np.zeros(chosen.shape), each)[1].mean(axis=1))
         mse = np.mean(errors, axis=0)
-        mse = (self.with_missing(mse, rates, exact) if exact else mse) * (problem.prior.energy > 0)
+        mse = self.with_missing(mse, rates, exact) if exact else mse
         return Evolution(mse, np.array([problem.prior.energy.mean(), mse.mean()]), noise)
 
     def _noise(self, counts: Floats) -> Floats:

@@ -1,6 +1,7 @@
 """Real input as the signals of a scenario: its training part and its windows."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from csnet.scenario.rules import refuse
 from csnet.scenario.schema import Scenario
 from csnet.simulation.real_input import Input, read_input
 from csnet.simulation.scoring import score
+from fusion.recordings.faults import glitches
 from sensors.arrays import Floats, Ints
 from sensors.encoder import without_gaps
 from sensors.errors import InputError
@@ -73,6 +75,17 @@ class Recorded:
     def names(self) -> list[str]:
         return self.input.recording.names
 
+    @cached_property
+    def glitches(self) -> tuple[Ints, Ints]:
+        return glitches(self.values[:, : self.training])
+
+    @cached_property
+    def past(self) -> Floats:
+        """The training part, with its glitches as gaps."""
+        past = self.values[:, : self.training].copy()
+        past[self.glitches] = np.nan
+        return past
+
     @property
     def windows(self) -> int:
         return len(self.spans)
@@ -92,8 +105,11 @@ class Recorded:
         kept[1][:, new : start + self.shape[0]] = estimates[:, new - start :]
 
     def excerpts(self, firsts: Ints) -> Recorded:
-        """Only the windows that begin at these samples, end to end."""
-        values = np.hstack([self.samples(first) for first in firsts])
+        """Only the training windows that begin at these samples, end to end."""
+        return self.holding(np.hstack([self.past[:, first : first + self.shape[0]] for first in firsts]))
+
+    def holding(self, values: Floats) -> Recorded:
+        """With these values instead, and no training part."""
         source = Input(replace(self.input.recording, values=values))
         return Recorded(source, self.shape, 0, spans(0, values.shape[1], self.shape[0]))
 

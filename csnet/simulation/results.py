@@ -159,7 +159,7 @@ def with_transform_bytes(simulation: Simulation, result: Result) -> Result:
     if not (isinstance(signals, Recorded) and model.encoder.records) or model.plan.matrix == Transform.name:
         return result
     rest = signals.values[:, signals.training :]
-    training = signals.values[:, : signals.training] if signals.training else rest
+    training = signals.past if signals.training else rest
     size = transform_bytes(model.profile, training, rest, result.mse, model.encoder.framing)
     return replace(result, transform_bytes=size * signals.windows)
 

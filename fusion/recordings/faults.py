@@ -4,13 +4,14 @@ import numpy as np
 
 from fusion.recordings.filling import Regression
 from fusion.recordings.profile import Profile
-from sensors.arrays import Floats, Mask
+from sensors.arrays import Floats, Ints, Mask, row_squares
 
 BEYOND = 3.0  # times the greatest deviation in training
 AT_ONCE = 3  # faults in a block that can be told apart by regression
 PIECE = 2**14  # samples at a time
 FROZEN = 1e-4  # of the least variance of a training window
 NEGLIGIBLE = 1e-6  # of a signal's variance
+FEW = 500  # samples, below which their changes count as if they were so many
 PEAK = 8.0  # deviations, which an estimate's error may reach at a sharp feature
 
 
@@ -35,6 +36,16 @@ def examined(
             span = slice(start, start + PIECE)
             faulty[own, span] = _outliers(regression, signals[own, span], limits, ~left[span])
     return (faulty | (strange & ~left)) & ~np.isnan(signals), left
+
+
+def glitches(samples: Floats) -> tuple[Ints, Ints]:
+    """The sensors and times of samples that jump out and back by more than all other changes together."""
+    changes = np.nan_to_num(np.diff(samples, prepend=np.nan, append=np.nan))
+    jumps = -changes[:, :-1] * changes[:, 1:]
+    sensors, times = np.arange(len(samples)), jumps.argmax(axis=1)
+    changes[sensors, times] = changes[sensors, times + 1] = 0
+    found = jumps[sensors, times] > row_squares(changes) * max(FEW / samples.shape[1], 1)
+    return sensors[found], times[found]
 
 
 def _outliers(regression: Regression, rows: Floats, limits: Floats, judged: Mask) -> Mask:
