@@ -10,7 +10,7 @@ from scipy import fft
 
 import csnet
 from benchmarks.timing import Row
-from sensors.encoder import without_gaps
+from sensors.gaps import without_gaps
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 WINDOW, LENGTH, FRAMING = 512, 8192, 10

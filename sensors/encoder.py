@@ -9,6 +9,7 @@ import numpy as np
 
 from sensors.arrays import Floats, Ints, Mask, edges_of, row_squares
 from sensors.frames import Framing
+from sensors.gaps import unbridge, without_gaps
 from sensors.likelihoods import NOISE_FLOOR, Gaussian
 from sensors.measurements import Measurements
 from sensors.operators.base import Operator
@@ -27,6 +28,7 @@ from sensors.packets import (
     part_counts,
     unpack,
 )
+from sensors.priors.mixture import GaussianMixture
 from sensors.quantiser import Quantised
 from sensors.streams import Streams
 
@@ -178,6 +180,13 @@ class Encoder:
         data.unsent = np.square(rests) if selects else None
         return means, data
 
+    def unbridged(self, means: Floats, data: Measurements, prior: GaussianMixture, gaps: Mask) -> Floats:
+        """The means without the error of the lines across these gaps, which also leaves the `data`."""
+        gaps = gaps & ((self.bits > COARSE_BITS) & (self.power > 0))[:, None]
+        if not (gaps.any() and self.ensemble.orthonormal):
+            return means
+        return means - unbridge(data, prior, gaps)[:, None] * self._mean_gains()
+
     def _quantised(self, middles: Gaussian, steps: Floats, at_the_peak: list[bool]) -> Quantised:
         """With one bit, the middles are the mean magnitude; in version 1, half of the peak."""
         outer = np.where(self.bits > COARSE_BITS, np.inf, steps * (2.0 ** (self.bits - 1) - 1))  # is open
@@ -199,15 +208,3 @@ class Encoder:
 def reserved(ensemble: Ensemble, offsets: Floats) -> int:
     """The measurements that a sensor spends on its mean. One that subsamples has it from its other ones."""
     return 0 if ensemble.subsamples else int(offsets.shape[1])
-
-
-def without_gaps(samples: Floats) -> Floats:
-    """With straight lines across each gap. A sensor with no value at all reads zero."""
-    gaps = np.isnan(samples).reshape(len(samples), -1)
-    if not gaps.any():
-        return samples
-    filled, times = np.nan_to_num(samples).reshape(gaps.shape), np.arange(gaps.shape[1])
-    for row, missing in zip(filled, gaps, strict=True):
-        if not missing.all():
-            row[missing] = np.interp(times[missing], times[~missing], row[~missing])
-    return filled.reshape(samples.shape)

@@ -1,7 +1,7 @@
 """The channel between a matrix's products and the measurements."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -45,6 +45,10 @@ class Gaussian:
         """Of each sensor's part of these values, which is zero if it has none."""
         sums = np.add.reduceat(np.append(squares(values), 0), self.starts[:-1])
         return sums / np.where(self.counts, self.counts, np.inf)
+
+    def less(self, known: Floats) -> Gaussian:
+        """Without a part of the values that is `known`."""
+        return replace(self, values=self.values - known)
 
     def plausible(self, noise: Floats) -> Floats:
         """An estimate of the noise, held to what is possible."""

@@ -23,7 +23,6 @@ WILD = 30.0  # times the energy that a recording's prior expects of a window
 
 class Measurements:
     unsent: Floats | None = None  # beside chosen coefficients: the energy of each sensor's others
-    bridged: Floats | float = 0.0  # the share of each sensor's window that is a gap
 
     def __init__(
         self, ensemble: Ensemble, operator: Operator, likelihood: Gaussian, edges: Ints, power: Floats
@@ -31,6 +30,7 @@ class Measurements:
         """`power` (sensors, groups) is the squared norm of a column, in groups that begin at `edges`."""
         self.ensemble, self.operator, self.likelihood = ensemble, operator, likelihood
         self.groups, self.power = VarianceGroups.of_bands(edges), power
+        self.bridged = np.zeros(len(power))  # the share of each sensor's window that is a gap, and in error
 
     def matrix(self, sensor: int) -> Floats:
         """In double precision and C order. The caller must not write to it."""
@@ -87,7 +87,7 @@ class Measurements:
     @property
     def private(self) -> Floats:
         """The error of the straight lines across each sensor's gaps, generously, over its usual energy."""
-        return np.asarray(3 * self.bridged / (1.001 - self.bridged) + np.zeros(len(self.power)))
+        return 3 * self.bridged / (1.001 - self.bridged)
 
     def floor(self, prior: GaussianMixture) -> Floats:
         """The least noise variance that each sensor assumes."""

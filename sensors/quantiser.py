@@ -6,7 +6,7 @@ de-quantization". Each step turns the cells into Gaussian measurements that say 
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -46,6 +46,9 @@ class Quantised(Gaussian):
     def signs(self) -> Mask:
         scaled = ((self.low != 0) & np.isfinite(self.low)) | ((self.high != 0) & np.isfinite(self.high))
         return np.asarray((self.mean_squares(scaled * 1.0) == 0) & (self.squares > 0))
+
+    def less(self, known: Floats) -> Quantised:
+        return replace(self, values=self.values - known, low=self.low - known, high=self.high - known)
 
     def plausible(self, noise: Floats) -> Floats:
         return np.clip(noise, self.added, self.added + self.squares)

@@ -7,7 +7,7 @@ from cases import COEFFICIENTS, network, nmse_db, plan, recording, run
 from scipy.signal import lfilter
 
 import csnet
-from sensors.encoder import without_gaps
+from sensors.gaps import without_gaps
 
 
 @pytest.mark.parametrize(

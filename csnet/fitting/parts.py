@@ -16,7 +16,7 @@ from fusion.recordings.profile import Profile
 from fusion.recordings.profiling import fit_profile
 from sensors.arrays import Floats, Ints, Mask
 from sensors.bases import Basis
-from sensors.encoder import without_gaps
+from sensors.gaps import without_gaps
 from sensors.priors.mixture import GaussianMixture
 
 TRAINING_VALUES = 4_000_000  # in all the overlapping windows that a prior is fitted on

@@ -19,8 +19,8 @@ from fusion.fitting import generic_prior
 from fusion.recordings.profile import Profile
 from sensors.arrays import Floats, Mask, row_squares
 from sensors.bases import Basis, Cosines, Wavelets, named_basis
-from sensors.encoder import without_gaps
 from sensors.errors import InputError
+from sensors.gaps import without_gaps
 from sensors.priors.mixture import GaussianMixture
 
 LONGEST_ATOM = 2048

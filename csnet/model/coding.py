@@ -14,9 +14,9 @@ from fusion.recordings.profiling import fit_profile
 from sensors.arrays import Floats
 from sensors.coders.coders import CODERS, OCTAVE, Coder, Transform
 from sensors.compiled import mapped
-from sensors.encoder import without_gaps
 from sensors.errors import InputError
 from sensors.frames import Framing
+from sensors.gaps import without_gaps
 
 TRIED_VALUES = 400_000  # in the windows on which a coder is tried, unless two have more
 PASS = 50  # array entries that are as much work as coding one value

@@ -27,9 +27,10 @@ from fusion.recordings.profile import Profile
 from sensors.archives import read_archive, write_archive
 from sensors.arrays import Floats, Ints, Mask, whole
 from sensors.coders.coders import Coder
-from sensors.encoder import Encoder, reserved, without_gaps
+from sensors.encoder import Encoder, reserved
 from sensors.errors import InputError
 from sensors.frames import is_frame
+from sensors.gaps import without_gaps
 from sensors.group import Watch
 from sensors.operators.base import Operator
 from sensors.operators.ensemble import Ensemble
@@ -179,6 +180,7 @@ class Model:
             missing[k] = gaps | (not told)  # any of it may then be a straight line
         if encoder.records:  # a gap that all have is bridged alike by all, and they still foretell each other
             data.bridged = (missing & ~missing.all(axis=0)).mean(axis=1) * heard
+            means = encoder.unbridged(means, data, self.prior, missing & self.known)
         received = Received(
             data, self.prior, self.known, self._target, self.log_odds, support, watch, self.profile
         )

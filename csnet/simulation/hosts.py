@@ -41,7 +41,9 @@ class SensorHost:
         """Measure, and make ready to pass messages."""
         job, operator = self.job, self.job.encoder.matrices(self.job.streams)
         data = job.encoder.measurements(operator, self._noisy(operator.forward(self.coefficients)), job.noise)
-        data.bridged = np.isnan(self.signals).mean(axis=1) if job.encoder.records else 0.0
+        if job.encoder.records:
+            data.bridged = (gaps := np.isnan(self.signals)).mean(axis=1)
+            self.means = job.encoder.unbridged(self.means, data, job.prior, gaps & (not method.learn))
         link = self._link(method, data)
         self.group = SensorGroup(data, job.prior, method, link, job.is_lead, self.watch.wanted)
 

@@ -13,8 +13,8 @@ from csnet.simulation.real_input import Input, read_input
 from csnet.simulation.scoring import score
 from fusion.recordings.faults import glitches
 from sensors.arrays import Floats, Ints
-from sensors.encoder import without_gaps
 from sensors.errors import InputError
+from sensors.gaps import without_gaps
 from sensors.priors.mixture import GaussianMixture
 from sensors.streams import Streams
 

@@ -23,7 +23,7 @@ from csnet.simulation.simulation import Simulation
 from csnet.simulation.trials import Trial, run_trial, run_trials
 from sensors.arrays import Floats
 from sensors.coders.coders import Transform
-from sensors.encoder import without_gaps
+from sensors.gaps import without_gaps
 
 Progress = Callable[[float, float], object]  # is called with the work done, and all the work
 

@@ -9,7 +9,7 @@ import scipy
 
 from csnet.model.model import Model
 from sensors.arrays import Floats
-from sensors.encoder import without_gaps
+from sensors.gaps import without_gaps
 from sensors.packets import FULL_BITS, payload_size
 from sensors.streams import Purpose, Streams
 

@@ -10,7 +10,7 @@ from fusion.recordings.profile import SHORT, USELESS, Profile
 from fusion.recordings.sweeping import foretell
 from sensors.arrays import Floats, Ints, energy_of, row_squares
 from sensors.compiled import serial_blas
-from sensors.encoder import without_gaps
+from sensors.gaps import without_gaps
 
 BLOCK, BLOCK_VALUES = 64, 2**24  # the most sensors in a block, and entries in all its covariances
 ANCHORS = 40

@@ -12,8 +12,8 @@ from scipy import fft
 from sensors.arrays import Floats, Ints, Mask
 from sensors.coders import symbols
 from sensors.compiled import kernel
-from sensors.encoder import without_gaps
 from sensors.frames import Framing
+from sensors.gaps import without_gaps
 
 OCTAVE = 8  # step codes to a doubling
 FINEST = 44  # octaves below a window's peak
