@@ -61,7 +61,7 @@ def _matters(basis: Basis, variances: Floats, gaps: Mask, m: int) -> bool:
 
 @lru_cache(maxsize=1)
 def _signs(n: int) -> Floats:
-    return np.random.default_rng(0).choice([-1.0, 1.0], (PROBES, n))
+    return np.sign(np.random.default_rng(0).standard_normal((PROBES, n)))
 
 
 def _lines(gaps: Mask) -> Floats:

@@ -88,6 +88,7 @@ def test_probabilities_of_zero_and_one_are_obeyed():
     assert estimates[:, 50:100].all()
 
 
+@pytest.mark.slow
 def test_the_belief_lets_a_sensor_do_with_fewer_measurements():
     task, signals = draw(counts=[70] * 8, noise=1e-4)
     informed = replace(task, options={"probabilities": "belief"})

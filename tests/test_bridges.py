@@ -47,6 +47,7 @@ def test_what_is_taken_out_is_the_textbook_conditional_mean(seed, selects):
         {"sensors__matrix": "gaussian", "link__mode": "message-passing"},
     ],
 )
+@pytest.mark.sampled
 def test_short_gaps_in_a_hum_cost_the_other_samples_little(keys):
     values = network(2, 2048) + 3 * np.sin(2 * np.pi / 4 * np.arange(2048) + 1)
     gaps = (np.random.default_rng(0).random(values.shape) < 0.03) & (np.arange(2048) >= 1024)

@@ -93,6 +93,7 @@ def test_where_all_sensors_were_constant_in_training_the_prediction_is_generic(k
 
 
 @pytest.mark.parametrize("keys", [{"allocation__mean_rate": 0.2}, {"target_db": -15}])
+@pytest.mark.sampled
 def test_a_glitch_in_training_is_named_and_draws_no_budget(keys):
     values, keys = network(), COEFFICIENTS | keys
     values[2, 700] += 60
@@ -112,6 +113,7 @@ def test_steps_and_spikes_that_recur_are_no_glitches():
 
 @pytest.mark.parametrize("keys", [COEFFICIENTS, {"sensors__matrix": "gaussian"}])
 @pytest.mark.parametrize("sensors", [slice(None), 0])
+@pytest.mark.sampled
 def test_an_outage_in_training_is_not_taken_for_silence(keys, sensors):
     values = network()
     values[sensors, 200:1600] = np.nan
@@ -119,6 +121,7 @@ def test_an_outage_in_training_is_not_taken_for_silence(keys, sensors):
     assert result.mse == pytest.approx(result.plan.predicted_mse, rel=0.45)
 
 
+@pytest.mark.slow
 def test_a_target_costs_little_more_where_half_of_training_is_missing():
     values = network(length=8192)
     whole = plan(recording(values.copy(), target_rmse=0.05, **COEFFICIENTS))
@@ -127,6 +130,7 @@ def test_a_target_costs_little_more_where_half_of_training_is_missing():
 
 
 @pytest.mark.parametrize("keys", [COEFFICIENTS, {"sensors__matrix": "gaussian"}])
+@pytest.mark.sampled
 def test_gaps_that_all_sensors_share_cost_them_no_joint_accuracy(keys):
     values = network(length=16_384)
     whole = run(recording(values.copy(), allocation__mean_rate=0.3, **keys))
@@ -153,6 +157,7 @@ def bursting(gains):
 
 
 @pytest.mark.parametrize("mode", ["upload", "message-passing"])
+@pytest.mark.sampled
 def test_a_burst_that_sensors_share_is_decoded_jointly(mode):
     values, loud = bursting(np.zeros(5))
     result = run(recording(values, sensors__matrix="gaussian", allocation__rates=[0.7] * 5, link__mode=mode))
@@ -160,6 +165,7 @@ def test_a_burst_that_sensors_share_is_decoded_jointly(mode):
 
 
 @pytest.mark.parametrize("mode", ["upload", "message-passing"])
+@pytest.mark.sampled
 def test_a_burst_of_one_sensor_leaves_the_others_their_joint_accuracy(mode):
     values, _ = bursting([7, 0, 0, 0, 0])
     result = run(recording(values, sensors__matrix="gaussian", allocation__rates=[0.7] * 5, link__mode=mode))
@@ -167,6 +173,7 @@ def test_a_burst_of_one_sensor_leaves_the_others_their_joint_accuracy(mode):
 
 
 @pytest.mark.parametrize("gain", [-1, 0])
+@pytest.mark.sampled
 def test_with_a_lead_reversed_or_off_joint_decoding_still_beats_each_sensor_alone(gain):
     values, _ = bursting(np.zeros(5))
     values[0, 2048:] *= gain

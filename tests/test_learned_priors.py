@@ -17,6 +17,7 @@ def test_a_prior_learned_from_few_measurements_claims_no_deviation():
 
 
 @pytest.mark.parametrize("matrix", ["gaussian", "subsample"])
+@pytest.mark.sampled
 def test_a_prior_is_learned_of_a_vibration_that_is_nothing_like_a_smooth_signal(matrix):
     noise = np.random.default_rng(0).normal(size=(2, 2048))
     values = lfilter([1], [1, -1.96 * np.cos(1.5), 0.98**2], noise)
@@ -26,6 +27,7 @@ def test_a_prior_is_learned_of_a_vibration_that_is_nothing_like_a_smooth_signal(
 
 
 @pytest.mark.parametrize("first, rest", [(0.9, 0), (0, 0.9)])
+@pytest.mark.sampled
 def test_the_prediction_from_learned_priors_is_of_all_windows(first, rest):
     """Of one window that is smooth and two that are less so, or the other way round."""
     random = np.random.default_rng(0)

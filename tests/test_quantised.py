@@ -58,6 +58,7 @@ def test_what_a_quantiser_adds_is_the_inverse_of_the_scores_variance(bits, place
 @pytest.mark.parametrize(
     ("bits", "rate", "level"), [(1, 1, -14), (2, 0.5, -16), (4, 0.25, -21), (12, 0.2, -64)]
 )
+@pytest.mark.sampled
 def test_few_bits_meet_their_prediction(bits, rate, level):
     result = run(FOUR, trials=5, link__bits=bits, allocation__rates=[rate] * 4)
     assert result.status == "converged"

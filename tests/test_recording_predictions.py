@@ -30,6 +30,7 @@ def deviation(result):
         {"sensors__matrix": "staggered", "link__loss": 0.1, "link__confirmed": False},
     ],
 )
+@pytest.mark.sampled
 def test_matrices_that_are_not_gaussian(changes):
     result = run(recording(allocation__mean_rate=0.4, **changes))
     assert result.nmse_db < -1
@@ -44,6 +45,7 @@ def test_one_bit_of_each_chosen_coefficient():
     assert deviation(result) == pytest.approx(result.mse.mean() ** 0.5, rel=0.3)
 
 
+@pytest.mark.slow
 def test_random_samples_of_derived_leads_are_predicted_and_their_deviation_errs_on_the_wide_side(tmp_path):
     """The error lies at the times that too few sensors sample, of which the rounds know nothing."""
     values = derived_leads()

@@ -110,6 +110,7 @@ def test_more_sensors_than_a_block_holds():
 
 
 @pytest.mark.parametrize("matrix", [None, "gaussian"])
+@pytest.mark.sampled
 def test_a_walk_after_a_rest_in_its_own_units_starves_no_sensor(data, matrix):
     values = np.load(data / "recordings" / "imu_walk.npy")[:, :8192]
     result = run(signal__file=values, allocation__mean_rate=0.2, sensors__matrix=matrix)
@@ -194,6 +195,7 @@ def test_odd_requests_are_served_with_deviations_and_no_false_alarm(changes):
 
 @pytest.mark.parametrize("matrix", ["gaussian", "staggered"])
 @pytest.mark.parametrize("hiss", [0, 1])
+@pytest.mark.sampled
 def test_the_deviation_follows_a_signal_that_is_smoother_or_rougher_than_in_training(matrix, hiss):
     random = np.random.default_rng(0)
     values = lfilter([0.02], [1, -1.9, 0.905], random.normal(size=(2, 4096)))

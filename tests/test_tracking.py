@@ -49,6 +49,7 @@ def test_the_network_recovers_from_a_drift_greater_than_stated(keys):
     assert "2 of 18 later windows started afresh" in result.notes[0]
 
 
+@pytest.mark.slow
 def test_a_budget_is_the_mean_over_the_windows():
     made = plan("tracking", allocation__budget=0.33)
     assert 0.329 < made.budget <= 0.33

@@ -31,15 +31,16 @@ class SampledMmse:
         sensors, bands, components = prior.variances.shape
         # Near a phase transition, sampling noise would move the plan.
         self.size = size = max((ROUGH if rough and not prior.sparse else FINE) // sensors, LEAST)
-        self.weights = np.column_stack([prior.weights, 1 - prior.sparsity]) / size
-        band = np.repeat(np.arange(bands), components + 1)
+        labels = components + prior.sparse  # zero is the last, where there is any
+        self.weights = np.column_stack([prior.weights, 1 - prior.sparsity])[:, :labels] / size
+        band = np.repeat(np.arange(bands), labels)
         self.groups = VarianceGroups(np.arange(len(band) + 1) * size, band)
 
         random = np.random.default_rng(0)
         own, shared, noise = (_standard(random, rows, size) for rows in (sensors, prior.rank, sensors))
-        signal = np.zeros((sensors, bands, components + 1, size))
-        signal[:, :, :-1] = np.sqrt(prior.variances)[..., None] * own[:, None, None] + prior.factors @ shared
-        signal[:, :, :-1] += prior.means[..., None]
+        drawn = np.sqrt(prior.variances)[..., None] * own[:, None, None] + prior.factors @ shared
+        signal = np.zeros((sensors, bands, labels, size))
+        signal[:, :, :components] = drawn + prior.means[..., None]
         self.signal, self.noise = signal, noise[:, None, None]
 
     def __call__(self, precision: Floats) -> Floats:
@@ -55,10 +56,12 @@ class SampledMmse:
     def detection_errors(self, precision: Floats, thresholds: Floats) -> Floats:
         """False alarms are rare among zeros, so they too are counted on the non-zeros, by their odds."""
         belief = self._observed(precision)[2].probabilities[0].sum(axis=0)
-        chance = belief.reshape(*self.weights.shape, -1, 1)[:, :-1]
+        chance = belief.reshape(*self.weights.shape, -1, 1)[:, : self.prior.weights.shape[1]]
         errors = np.array([chance <= thresholds, (chance > thresholds) * np.maximum(1 / chance - 1, 0)])
         shares = np.maximum([self.prior.sparsity, 1 - self.prior.sparsity], 1e-300)
-        return np.asarray(np.einsum("ebcst,bc->ebt", errors, self.weights[:, :-1]) / shares[..., None])
+        return np.asarray(
+            np.einsum("ebcst,bc->ebt", errors, self.weights[:, : chance.shape[1]]) / shares[..., None]
+        )
 
     def _observed(self, precision: Floats) -> tuple[Floats, Floats, Pooled]:
         precision, layout = np.maximum(precision[self.everyone], 1e-200), layout_of(self.prior, self.groups)
