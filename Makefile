@@ -25,7 +25,7 @@ test-least:
 lint: .venv/ready
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
+	$(BIN)/mypy -n 2
 
 docs: .venv/ready
 	$(BIN)/python docs/scenario_reference.py > docs/scenario.md
@@ -38,5 +38,6 @@ benchmarks: .venv/ready
 
 .venv/ready: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install -q -e '.[dev]'
+	$(BIN)/pip install -q --no-compile -e '.[dev]'
+	-$(BIN)/python -W ignore -m compileall -qq -j0 -x /tests/ .venv/lib # pip would use one core, and compile libraries' tests too
 	touch $@
