@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from cases import network, recording, run
+from cases import network, plan, recording, run
 from scipy.signal import lfilter
 
 
@@ -37,3 +37,9 @@ def test_the_prediction_from_learned_priors_is_of_all_windows(first, rest):
     values = np.hstack([window / window.std() for window in windows])
     result = run(recording(values, signal__prior="learned", signal__window=1024, allocation__mean_rate=0.4))
     assert result.plan.predicted_nmse_db == pytest.approx(result.nmse_db, abs=2)
+
+
+def test_a_generic_prediction_is_in_the_recording_s_units():
+    plans = [plan(recording(unit * network(2, 1024), signal__prior="learned")) for unit in (1, 1e-6)]
+    assert plans[1].predicted_mse * 1e12 == pytest.approx(plans[0].predicted_mse, rel=1e-3)
+    assert plans[0].energy == pytest.approx(network(2, 1024).reshape(-1, 128).var(axis=1).mean())

@@ -71,7 +71,8 @@ def train(scenario: Scenario, signals: Recorded, subsampled: bool) -> Statistics
             sum(row_squares(_centred(signals, start)) for start in starts) / len(starts) / basis.edges[-1]
         )
         if choice == "learned":
-            prior = generic_prior(basis.edges, count, len(signals.shape), ((recording.peak or 4) / 4) ** 2)
+            size = (recording.peak / 4) ** 2 if recording.peak else energy.mean() or 1.0
+            prior = generic_prior(basis.edges, count, len(signals.shape), size)
             notes.append(GENERIC)
         elif choice == "fitted":
             prior = fitted(_centred(signals, 0).reshape(1, count, *signals.shape), basis, basis.edges)
