@@ -63,3 +63,10 @@ def test_another_decoder_s_error_is_not_blamed_on_the_signals():
     assert result.nmse_db > result.plan.predicted_nmse_db + 9
     assert any("the joint decoder and independent Gaussian matrices" in note for note in result.plan.notes)
     assert result.notes == []
+
+
+def test_a_saved_prior_serves_another_matrix_with_no_training_part(tmp_path):
+    run(base := recording(network(2, 1024), **COEFFICIENTS)).save(tmp_path)
+    result = run(base, signal__prior=tmp_path / "prior.npz", sensors__matrix="staggered", target_db=-15)
+    assert "There was too little training data to check this budget on." in result.plan.notes
+    assert result.nmse_db == pytest.approx(result.plan.predicted_nmse_db, abs=2)

@@ -22,22 +22,17 @@ VALUES, FEWEST, MOST = 2**13, 2, 16  # drawn in all, and the limits on the windo
 
 
 def rehearsed(simulation: Simulation) -> Plan:
-    """With the error on windows that are drawn from the prior, to which losses add what they did before."""
+    """With the error on windows that are drawn from the prior, and what state evolution adds for losses."""
     plan, problem = simulation.model.plan, simulation.planner.problem
     scenario = simulation.scenario.updated(IDEAL | LOSSLESS)
     network, planner = Network.of(scenario, plan.names), replace(simulation.planner, policy=optimal)
-    trial = run_trial(
-        Backend(),
-        Simulation(scenario, drawn(simulation), network, simulation.model, planner),
-        1,
-        baseline=False,
-    )
+    rehearsal = Simulation(scenario, drawn(simulation), network, simulation.model, planner)
+    trial = run_trial(Backend(), rehearsal, 1, baseline=False)
     assert trial.expected_error is not None
     mse = trial.totals.error / trial.totals.samples
     if problem.lost.any():
-        mse += (
-            plan.predicted_mse - replace(problem, lost=0 * problem.lost).predict(Allocation(plan.rates)).mse
-        )
+        lossless = replace(problem, lost=0 * problem.lost).predict(Allocation(plan.rates))
+        mse += plan.predicted_mse - lossless.mse
     return replace(
         plan,
         predicted_mse=mse,
@@ -48,11 +43,10 @@ def rehearsed(simulation: Simulation) -> Plan:
 
 def drawn(simulation: Simulation) -> Recorded:
     """Windows from the prior, in place of the recording."""
-    signals, model, prior = simulation.signals, simulation.model, simulation.model.prior
-    assert isinstance(signals, Recorded)
+    signals, model = simulation.signals, simulation.model
+    prior, basis = model.prior, model.ensemble.basis
+    assert isinstance(signals, Recorded) and basis
     (n,), count = signals.shape, len(model.names)
-    basis = model.ensemble.basis
-    assert basis
     source, windows = Synthetic(Signal(), count, None), np.clip(VALUES // (count * n), FEWEST, MOST)
     each = [source.draw(prior, Streams(model.seed, window), np.arange(count)) for window in range(windows)]
     return signals.holding(model.offsets + np.hstack([basis.synthesise(own) for own in each]))

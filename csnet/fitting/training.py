@@ -46,16 +46,13 @@ def train(scenario: Scenario, signals: Recorded, subsampled: bool) -> Statistics
     if signals.training:
         part = Part(signals, 0, signals.training)
         profile = part.profile
-        if places := [
-            f"sensor {signals.names[k]}, sample {t:,}" for k, t in zip(*signals.glitches, strict=True)
-        ]:
-            notes.append(f"Taken for a glitch, and left out of training: {listed(places, '; ')}.")
+        places = [f"sensor {signals.names[k]}, sample {t:,}" for k, t in np.transpose(signals.glitches)]
+        notes += [f"Taken for a glitch, and left out of training: {listed(places, '; ')}."] * bool(places)
     if choice == "fitted" and profile:
-        name(
-            part.silent,
-            "Constant or missing in training" + ", so taken to be like the others" * (not part.silent.all()),
-        )
-        notes += [GENERIC] * bool(part.silent.all())
+        if part.silent.all():
+            notes += ["Every sensor is constant or missing in training.", GENERIC]
+        else:
+            name(part.silent, "Constant or missing in training, so taken to be like the others")
         free = isinstance(basis, Cosines) and not isinstance(scenario.allocation.column_power, list)
         prior = part.prior(basis, None if free else basis.edges, subsampled)
         # State evolution knows nothing of atoms that overlap.

@@ -43,7 +43,12 @@ def held_out(simulation: Simulation, windows: int) -> Iterator[Simulation]:
         simulation.model,
         simulation.planner,
     )
-    if not (isinstance(signals, Recorded) and model.profile and scenario.signal.prior != "learned"):
+    if not (
+        isinstance(signals, Recorded)
+        and signals.training
+        and model.profile
+        and scenario.signal.prior != "learned"
+    ):
         return
     network = Network.of(
         scenario.updated(IDEAL | (LOSSLESS if simulation.network.radio.confirmed else {})), model.names

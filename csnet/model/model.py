@@ -141,9 +141,8 @@ class Model:
             samples, missing, found = self.receive(
                 [payloads.get(k, []) for k in range(shape[0])], self._streams(position)
             )
-            new = np.stack(
-                [samples, np.full(samples.T.shape, self.deviations(found.expected_mse, samples)).T]
-            )
+            std = self.deviations(found.expected_mse, samples)
+            new = np.stack([samples, np.full(samples.T.shape, std).T])
             span = kept[:, :, position - start : position - start + length]
             np.copyto(
                 span, new, where=np.isnan(span[0]) & ~missing

@@ -159,9 +159,8 @@ class VampStep:
 
         mapped(estimate, range(len(active)), 30 * mean.size * self.threaded)
         # Seen through the columns, since rows that depend on each other always agree.
-        surprise = _unit_energy(z.view(float), data.power[active], self.edges) / (
-            gain * self.sizes[active]
-        ).sum(1)
+        surprise = _unit_energy(z.view(float), data.power[active], self.edges)
+        surprise /= (gain * self.sizes[active]).sum(axis=1)
         scale = data.power[active] * gain.take(data.groups.band, axis=1)
         self._combine(z, 1 / np.where(scale > 0, scale, np.inf), mean, np.ones(scale.shape))
         pseudo_variance = np.maximum(1 / gain - floored, floor[:, None])
