@@ -38,6 +38,7 @@ def estimate(
     guessed, doubt = ((part * ~chosen).sum(axis=1) for part in (np.square(mean), variance))
     mean *= np.where(chosen, 1, np.sqrt(np.minimum(unsent, guessed) / np.maximum(guessed, 1e-300))[:, None])
     guessed = np.minimum(guessed, unsent)
+    doubt *= np.maximum(ratios, 1)  # the others foretell it no better than what it has sent
     error = np.maximum(
         unsent * (doubt / np.maximum(doubt + guessed, 1e-300)), (unsent**0.5 - guessed**0.5) ** 2
     )
