@@ -1,7 +1,5 @@
 """A node bridges a gap by a straight line, and a decoder takes that line's error out again."""
 
-from functools import lru_cache
-
 import numpy as np
 
 from sensors.arrays import Floats, Mask, energy_of
@@ -33,11 +31,12 @@ def unbridge(data: Measurements, prior: GaussianMixture, gaps: Mask) -> Floats:
     likelihood, basis, n = data.likelihood, data.ensemble.basis, gaps.shape[1]
     assert basis
     variances = data.with_free_level(prior).band_energy.repeat(np.diff(prior.edges), axis=1)
+    signs = np.sign(np.random.default_rng(0).standard_normal((PROBES, n)))
     added, levels = np.zeros(len(likelihood.values)), np.zeros(len(gaps))
     for k in np.flatnonzero(gaps.any(axis=1)).tolist():
         times, m = np.flatnonzero(gaps[k]), likelihood.counts[k]
         solvable = 2 * len(times) <= min(m, n) and solved_directly(m, n)
-        if not (solvable and _matters(basis, variances[k], gaps[k], m)):
+        if not (solvable and _matters(basis, variances[k], signs, gaps[k], m)):
             continue
         impulses, matrix = np.equal.outer(times, np.arange(n)) * 1.0, data.matrix(k)
         spikes, misses = basis.analyse(impulses - 1 / n), basis.analyse(_lines(gaps[k]) - impulses)
@@ -52,16 +51,11 @@ def unbridge(data: Measurements, prior: GaussianMixture, gaps: Mask) -> Floats:
     return levels
 
 
-def _matters(basis: Basis, variances: Floats, gaps: Mask, m: int) -> bool:
+def _matters(basis: Basis, variances: Floats, signs: Floats, gaps: Mask, m: int) -> bool:
     """Whether the lines err on signals of this spectrum, beside what its `m` greatest entries leave."""
-    drawn = basis.synthesise(_signs(len(gaps)) * np.sqrt(variances))
+    drawn = basis.synthesise(signs * np.sqrt(variances))
     error = energy_of((without_gaps(np.where(gaps, np.nan, drawn)) - drawn).ravel()) / PROBES
     return bool(error > SLIGHT * np.sort(variances)[:-m].sum())
-
-
-@lru_cache(maxsize=1)
-def _signs(n: int) -> Floats:
-    return np.sign(np.random.default_rng(0).standard_normal((PROBES, n)))
 
 
 def _lines(gaps: Mask) -> Floats:

@@ -79,11 +79,13 @@ class Recorded:
     def glitches(self) -> tuple[Ints, Ints]:
         return glitches(self.values[:, : self.training])
 
-    @cached_property
+    @property
     def past(self) -> Floats:
-        """The training part, with its glitches as gaps."""
-        past = self.values[:, : self.training].copy()
-        past[self.glitches] = np.nan
+        """The training part, with its glitches as gaps. If it were kept, it would travel to every worker."""
+        past = self.values[:, : self.training]
+        if self.glitches[0].size:
+            past = past.copy()
+            past[self.glitches] = np.nan
         return past
 
     @property
@@ -106,7 +108,8 @@ class Recorded:
 
     def excerpts(self, firsts: Ints) -> Recorded:
         """Only the training windows that begin at these samples, end to end."""
-        return self.holding(np.hstack([self.past[:, first : first + self.shape[0]] for first in firsts]))
+        past = self.past
+        return self.holding(np.hstack([past[:, first : first + self.shape[0]] for first in firsts]))
 
     def holding(self, values: Floats) -> Recorded:
         """With these values instead, and no training part."""
